@@ -2,6 +2,8 @@
 
 #define LARGE_REGION 12
 #define SWEEPS_PER_BALANCE 48
+// Points a field of Search at the array of the same name in a buffer.
+#define ARRAY(buffer, name) .name = buffer + AT(name)
 
 // A lone region takes the plan's goal. One of several tries a new duration, or takes up its slack.
 void rebalance(Search *s, int region, int passes) {
@@ -126,47 +128,23 @@ __kernel void improve(__global const int *ints, __global const float *reals, __g
         .regions = AT(regions),
         .devices = AT(devices),
         .link_stride = AT(link_stride),
-        .first_option = ints + AT(first_option),
-        .first_on_device = ints + AT(first_on_device),
-        .device = ints + AT(device),
-        .units = ints + AT(units),
-        .tie_value = ints + AT(tie_value),
-        .tie_group = ints + AT(tie_group),
-        .first_member = ints + AT(first_member),
-        .member = ints + AT(member),
-        .region = ints + AT(region),
-        .region_first = ints + AT(region_first),
-        .slot_group = ints + AT(slot_group),
-        .first_neighbour = ints + AT(first_neighbour),
-        .neighbour = ints + AT(neighbour),
-        .edge_of = ints + AT(edge_of),
+        ARRAY(ints, first_option), ARRAY(ints, first_on_device), ARRAY(ints, device),
+        ARRAY(ints, units), ARRAY(ints, tie_value), ARRAY(ints, tie_group),
+        ARRAY(ints, first_member), ARRAY(ints, member), ARRAY(ints, region),
+        ARRAY(ints, region_first), ARRAY(ints, slot_group), ARRAY(ints, first_neighbour),
+        ARRAY(ints, neighbour), ARRAY(ints, edge_of),
         .reals = reals,
-        .seconds = reals + AT(seconds),
-        .joules = reals + AT(joules),
-        .own_joules = reals + AT(own_joules),
-        .log_seconds = reals + AT(log_seconds),
-        .bytes = reals + AT(bytes),
-        .seconds_per_byte = reals + AT(seconds_per_byte),
-        .joules_per_byte = reals + AT(joules_per_byte),
-        .hold_watts = reals + AT(hold_watts),
+        ARRAY(reals, seconds), ARRAY(reals, joules), ARRAY(reals, own_joules),
+        ARRAY(reals, log_seconds), ARRAY(reals, bytes), ARRAY(reals, seconds_per_byte),
+        ARRAY(reals, joules_per_byte), ARRAY(reals, hold_watts),
         .scratch = scratch,
-        .pick = scratch + AT(pick),
-        .where = scratch + AT(where),
-        .claims = scratch + AT(claims),
-        .ahead = scratch + AT(ahead),
+        ARRAY(scratch, pick), ARRAY(scratch, where), ARRAY(scratch, claims), ARRAY(scratch, ahead),
         .journal = (__global int2 *)(scratch + AT(journal)),
         .claim = (__global Claim *)(scratch + AT(claim)),
         .cell = (__global Cell *)(scratch + AT(cell)),
-        .transfer = floats + AT(transfer),
-        .duration = floats + AT(duration),
-        .held_joules = floats + AT(held_joules),
-        .finish = floats + AT(finish),
-        .tail = floats + AT(tail),
-        .through = floats + AT(through),
-        .rest = floats + AT(rest),
-        .profile = floats + AT(profile),
-        .trial_profile = floats + AT(trial_profile),
-        .tail_profile = floats + AT(tail_profile),
+        ARRAY(floats, transfer), ARRAY(floats, duration), ARRAY(floats, held_joules),
+        ARRAY(floats, finish), ARRAY(floats, tail), ARRAY(floats, through), ARRAY(floats, rest),
+        ARRAY(floats, profile), ARRAY(floats, trial_profile), ARRAY(floats, tail_profile),
     };
     Search *s = &search;
     for (int plan = atomic_inc(counters); plan < count; plan = atomic_inc(counters)) {
