@@ -53,6 +53,6 @@ def trace(plan: Document, names: Mapping[str, str]) -> Document:
             start_us, finish_us = round(placement["start"] * 1e6), round(placement["finish"] * 1e6)
             lane = heapq.heappop(lanes)[1] if lanes and lanes[0][0] <= start_us else len(lanes) + 1
             heapq.heappush(lanes, (finish_us, lane))
-            slice = {"ph": "X", "name": names[placement["task"]], "pid": process, "tid": lane}
-            events.append(slice | {"ts": start_us, "dur": finish_us - start_us, "args": placement})
+            event = {"ph": "X", "name": names[placement["task"]], "pid": process, "tid": lane}
+            events.append(event | {"ts": start_us, "dur": finish_us - start_us, "args": placement})
     return {"traceEvents": events, "displayTimeUnit": "ms"}

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from haier import documents, limits, planner
+from haier import documents, planner
 from haier.cluster import Cluster
 from haier.costs import CostedJob, Hints, Knowledge, VertexHints, build_problem
 from haier.errors import InputError, LimitError
@@ -89,10 +89,6 @@ def search(
     on_progress: Callable[[Progress], None] | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Result:
-    if max_plans > limits.MAX_PLANS:
-        raise LimitError(f"{max_plans} plans is past the limit of {limits.MAX_PLANS}")
-    if seconds and seconds > limits.MAX_SEARCH_SECONDS:
-        raise LimitError(f"{seconds:g} s is past the limit of {limits.MAX_SEARCH_SECONDS} s")
     policy, costed = policy or Policy(), costs.costed
     front = planner.search(
         costs.problem,

@@ -168,8 +168,8 @@ def test_a_plan_carries_its_estimates_intervals_and_measured_share():
     )
     assert sure.time_s[0] < on_card.time_s < sure.time_s[1] < 2 * sure.time_s[0]
     assert sure.energy_j[0] < on_card.energy_j < sure.energy_j[1]
-    assert (sure.measured_share > 0.99, sure.energy_assumed) == (True, False)
-    assert (unsure.measured_share, unsure.energy_assumed) == (0, True)
+    assert sure.measured_share > 0.99
+    assert unsure.measured_share == 0
     assert unsure.time_s[1] > 5 * unsure.time_s[0]
 
 

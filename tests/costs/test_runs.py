@@ -33,9 +33,9 @@ def test_a_vertex_that_waits_scales_past_the_cores_up_to_the_slots():
     costed = build(ran(9, seen("work", 2, 16), cpu_s=1.5))
     assert times(costed, 1, 2, 4, 8) == [17, 9, 5, 3]
     assert max(parallelisms(costed, "work")) == 8
-    quality = plan_quality(costed, plan_with(costed, work=2))
-    assert (quality.measured_share > 0.99, quality.energy_assumed) == (True, True)
-    assert {estimate.source for row in costed.estimates for estimate in row} == {"measured"}
+    assert plan_quality(costed, plan_with(costed, work=2)).measured_share > 0.99
+    known = {(e.source, e.energy_assumed) for row in costed.estimates for e in row}
+    assert known == {("measured", True)}
 
 
 def test_a_vertex_that_computes_stops_at_the_cores():

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from haier.costs import limits
+from haier.costs.attribution import owner_of
 from haier.costs.fitting import fit
 from haier.costs.reading import read_measurements, read_profiles
-from haier.costs.samples import Subject, keep, owner_of
+from haier.costs.samples import Subject, keep
 from haier.errors import InputError, LimitError
 from tests.costs.reports import V100, features, report, strings, text
 

@@ -13,9 +13,10 @@ import atheris
 
 with atheris.instrument_imports(include=["haier.costs"]):
     from haier.costs.along import along
+    from haier.costs.attribution import owner_of
     from haier.costs.fitting import Fit, fit
     from haier.costs.reading import read_measurements
-    from haier.costs.samples import keep, owner_of
+    from haier.costs.samples import keep
     from haier.documents import storable
     from haier.errors import InputError
 

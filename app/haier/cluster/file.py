@@ -145,7 +145,7 @@ class _File(_Section):
     links: _Links | None = None
 
 
-def read_file(document: Document) -> Inventory:
+def read_cluster_file(document: Document) -> Inventory:
     """The hosts that a cluster file declares."""
     file = _checked(_File, document.value, document, ())
     hosts: list[Host] = []

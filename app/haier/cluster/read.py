@@ -6,7 +6,7 @@ from typing import Any
 
 from haier.cluster.assemble import assemble
 from haier.cluster.document import read_yaml
-from haier.cluster.file import read_file
+from haier.cluster.file import read_cluster_file
 from haier.cluster.inventory import Inventory
 from haier.cluster.kubernetes import read_kubernetes
 from haier.cluster.limits import MAX_CLUSTER_BYTES, MAX_YAML_BYTES
@@ -55,7 +55,7 @@ def read_inventory(data: bytes) -> Inventory:
         raise InputError(f"empty; expected {_FORMATS}")
     if not isinstance(document.value, dict):
         raise InputError(f"line 1: expected {_FORMATS}")
-    return _read_reply(document.value) or read_file(document)
+    return _read_reply(document.value) or read_cluster_file(document)
 
 
 def _read_reply(reply: Any) -> Inventory | None:

@@ -1,9 +1,29 @@
-"""Whose profile it is, when the sender names a job, a vertex or an operator."""
+"""Whose profile it is: by its own name, or by the job, vertex or operator that its sender names."""
+
+import re
 
 from haier.costs import assumptions
-from haier.costs.samples import names_of, owner_of
 from haier.errors import InputError
-from haier.graphs.model import JobGraph
+from haier.graphs.model import JobGraph, Operator
+
+_CLASS = re.compile(r"[A-Z]\w*(?:\$\d+)*")
+
+
+def owner_of(name: str) -> str:
+    """The simple class name in `Class.method` or `package.Outer$Class`, else the name itself.
+
+    TornadoVM reports no packages, so that is all that a report and a job have in common.
+    """
+    if re.fullmatch(r"[\w.$]+", name):
+        *_, owner = [name, *filter(_CLASS.fullmatch, re.split(r"\.|\$(?!\d)", name))]
+        return str(owner)
+    return name
+
+
+def names_of(operator: Operator) -> tuple[str, ...]:
+    """The owners whose measurements are this operator's, the most exact first."""
+    names = (operator.key, owner_of(operator.function_class or operator.key), operator.name)
+    return tuple(dict.fromkeys(names))
 
 
 def attribute(job: JobGraph, vertex: str | None, operator: str | None, reported: str) -> str | None:

@@ -41,7 +41,6 @@ class Quality(Record):
     time_s: tuple[float, float]
     energy_j: tuple[float, float]
     measured_share: float
-    energy_assumed: bool
     warnings: tuple[str, ...]
 
 
@@ -65,7 +64,6 @@ def plan_quality(costed: CostedJob, plan: Plan) -> Quality:
         time_s=interval(plan.time_s, time_factor),
         energy_j=interval(plan.energy_j, energy_factor),
         measured_share=_mean([estimate.measured_share for estimate in estimates], seconds),
-        energy_assumed=any(estimate.energy_assumed for estimate in estimates),
         warnings=(_FPGA_IGNORED,) if ignored else (),
     )
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import get_args
 
-from haier.cluster.model import Cluster, Device
+from haier.cluster.model import Cluster, Device, Kind
 from haier.costs.hints import Hints, Target, VertexHints
 from haier.errors import InputError
 from haier.graphs.model import JobGraph, Vertex
 
-_KINDS = ("cpu", "gpu", "fpga")
+_KINDS = get_args(Kind)
 _TORNADO_DRIVERS = frozenset(
     {
         "MapDriver",

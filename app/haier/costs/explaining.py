@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from haier.costs import assumptions
 from haier.costs.costed import CostedJob
 from haier.costs.estimate import Z80, interval
-from haier.costs.kernels import readable_bytes
+from haier.costs.numerals import readable_bytes
 from haier.errors import NotFoundError
 from haier.graphs.model import JobGraph, Operator, Vertex
 from haier.planner.front import Plan

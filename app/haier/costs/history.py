@@ -110,11 +110,14 @@ def learn(topology: Topology, volumes: Volumes, runs: Sequence[Run]) -> History:
     )
 
 
-def _busiest_s(seen: VertexRun, run: Run) -> float:
+def subtasks_at_once(parallelism: int, slots: int | None) -> int:
     """A batch stage with more subtasks than slots runs in waves."""
-    busy_s = seen.busy_s or 0.0
-    at_once = min(seen.parallelism, run.slots or seen.parallelism)
-    return max(seen.busiest_s or 0.0, busy_s / at_once)
+    return min(parallelism, slots or parallelism)
+
+
+def _busiest_s(seen: VertexRun, run: Run) -> float:
+    at_once = subtasks_at_once(seen.parallelism, run.slots)
+    return max(seen.busiest_s or 0.0, (seen.busy_s or 0.0) / at_once)
 
 
 def _cpu_use(run: Run, active_s: float) -> tuple[float, float]:
@@ -132,7 +135,7 @@ def _cpu_use(run: Run, active_s: float) -> tuple[float, float]:
 
 def _point(seen: VertexRun, run: Run, scale: float, share: float, load: float) -> _Point:
     busy_s = max(seen.busy_s or 0.0, _LEAST_BUSY_S)
-    at_once = min(seen.parallelism, run.slots or seen.parallelism)
+    at_once = subtasks_at_once(seen.parallelism, run.slots)
     crowding = (at_once if run.finished else min(at_once, busy_s / run.duration_s)) / run.cores
     own_share = share if seen.cpu_share is None else seen.cpu_share
     skew = None

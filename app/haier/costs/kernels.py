@@ -8,11 +8,12 @@ from typing import NamedTuple
 from haier.cluster import catalogue_entry, figures_for, model_key
 from haier.cluster.model import Cluster, Device, Figures, Kind
 from haier.costs import assumptions
+from haier.costs.attribution import names_of
 from haier.costs.curves import Curve
 from haier.costs.estimate import Source
 from haier.costs.fitting import Fit, scaling_of
 from haier.costs.inference import Model
-from haier.costs.samples import names_of
+from haier.costs.numerals import readable_bytes
 from haier.graphs.model import Operator
 
 _MEASURED_REACH = log(16)
@@ -247,8 +248,3 @@ def _catalogued(model: str) -> _Chip | None:
     if entry is None:
         return None
     return _Chip(entry.model, entry.kind, figures_for(entry.kind, model), entry.cores)
-
-
-def readable_bytes(size: float) -> str:
-    power = min(max(int(log(max(size, 1)) / log(1000) + 1e-4), 0), 5)
-    return f"{size / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from math import log
 
 _CELL = re.compile(r"([-+]?[0-9.,]*[0-9][.,]?)(e[-+]?[0-9]{1,2})?([^\W\d]*)", re.IGNORECASE)
 _SPACERS = str.maketrans({"−": "-", "–": "-"} | dict.fromkeys(" \u00a0\u202f\u2009'’_"))
@@ -46,3 +47,8 @@ def read_number(cell: str, mark: str | None) -> tuple[float, str]:
             "separators and with another number of decimals than three"
         )
     return next(iter(readings.values())), unit
+
+
+def readable_bytes(size: float) -> str:
+    power = min(max(int(log(max(size, 1)) / log(1000) + 1e-4), 0), 5)
+    return f"{size / 1000**power:.3g} {('B', 'kB', 'MB', 'GB', 'TB', 'PB')[power]}"

@@ -8,7 +8,7 @@ from haier.cluster.model import Device
 from haier.costs import assumptions
 from haier.costs.devices import Pool
 from haier.costs.estimate import Z80, Estimate, Evidence, Source
-from haier.costs.history import History, Learned
+from haier.costs.history import History, Learned, subtasks_at_once
 from haier.costs.kernels import KernelCost, Kernels
 from haier.costs.topology import Topology
 from haier.costs.volumes import Volumes
@@ -136,8 +136,7 @@ class Pricer:
 
     def _observed(self, learned: Learned, shape: Shape) -> _Work:
         device, units, parallelism = shape
-        # A batch stage with more subtasks than slots runs in waves.
-        at_once = min(parallelism, self.slots or parallelism)
+        at_once = subtasks_at_once(parallelism, self.slots)
         seconds = learned.seconds(at_once, units if device.kind == "cpu" else at_once)
         busy_unit_s = learned.cpu_s if device.kind == "cpu" else seconds * units
         joules = device.figures.busy_watts * busy_unit_s

@@ -1,6 +1,5 @@
-"""Measurements of one operator on one device, and how they find their operator."""
+"""Measurements of one operator on one device."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -10,13 +9,11 @@ from typing import NamedTuple
 
 from haier.costs.limits import MAX_IMPORT_PROFILES, MAX_IMPORT_SAMPLES, MAX_SAMPLES, MAX_SET_ASIDE
 from haier.errors import LimitError
-from haier.graphs.model import Operator
 
 _LONGEST_S = 7 * 86_400
 _MOST_WATTS = 5_000
 _MOST_BYTES = 1e18
 _FASTEST_BYTES_PER_SECOND = 1e14
-_CLASS = re.compile(r"[A-Z]\w*(?:\$\d+)*")
 
 
 class Sample(NamedTuple):
@@ -123,20 +120,3 @@ def keep(old: Sequence[Sample], new: Iterable[Sample]) -> list[Sample]:
             ranks[i] = seen[timed]
     kept = sorted(ranks, key=lambda i: (ranks[i], -i))[:MAX_SAMPLES] + aside[:MAX_SET_ASIDE]
     return [samples[i] for i in sorted(kept)]
-
-
-def owner_of(name: str) -> str:
-    """The simple class name in `Class.method` or `package.Outer$Class`, else the name itself.
-
-    TornadoVM reports no packages, so that is all that a report and a job have in common.
-    """
-    if re.fullmatch(r"[\w.$]+", name):
-        *_, owner = [name, *filter(_CLASS.fullmatch, re.split(r"\.|\$(?!\d)", name))]
-        return str(owner)
-    return name
-
-
-def names_of(operator: Operator) -> tuple[str, ...]:
-    """The owners whose measurements are this operator's, the most exact first."""
-    names = (operator.key, owner_of(operator.function_class or operator.key), operator.name)
-    return tuple(dict.fromkeys(names))

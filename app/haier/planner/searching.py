@@ -75,11 +75,11 @@ def _check_settings(seconds: float | None, max_plans: int, generations: int) -> 
     if max_plans < 1 or generations < 1:
         raise InputError("a search needs at least one plan and one generation")
     if max_plans > limits.MAX_PLANS:
-        raise LimitError(f"{max_plans:,} plans are asked for; the limit is {limits.MAX_PLANS:,}")
+        raise LimitError(f"{max_plans:,} plans is past the limit of {limits.MAX_PLANS:,}")
     if seconds is not None and not seconds >= 0:
         raise InputError(f"a search cannot last {seconds} seconds")
     if seconds is not None and seconds > limits.MAX_SEARCH_SECONDS:
-        raise LimitError(f"a search may last at most {limits.MAX_SEARCH_SECONDS} seconds")
+        raise LimitError(f"{seconds:g} seconds is past the limit of {limits.MAX_SEARCH_SECONDS}")
 
 
 @dataclass(frozen=True, kw_only=True)

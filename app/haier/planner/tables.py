@@ -46,7 +46,6 @@ class Options:
 class Edges:
     """Sorted by target."""
 
-    first: Ints
     source: Ints
     target: Ints
     bytes: Reals
@@ -145,7 +144,6 @@ def tabulate(problem: Problem) -> Tables:
         devices=devices,
         options=options,
         edges=Edges(
-            first=offsets(targets, len(origin)),
             source=sources,
             target=targets,
             bytes=np.array([edge.bytes for edge in problem.edges], np.float64)[by_target],

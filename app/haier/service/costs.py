@@ -8,10 +8,10 @@ from pydantic import ValidationError
 
 from haier.cluster import Cluster, model_key
 from haier.costs import Knowledge, Run
+from haier.costs.attribution import names_of
 from haier.costs.fitting import Fit
 from haier.costs.kernels import Kernels, Measured
 from haier.costs.limits import MAX_RUNS
-from haier.costs.samples import names_of
 from haier.errors import invalid
 from haier.graphs import JobGraph
 from haier.service import clusters, inference, tornado

@@ -13,11 +13,11 @@ from pydantic import Field
 from haier import documents
 from haier.cluster import Cluster, model_key
 from haier.costs.along import along
-from haier.costs.attribution import attribute
+from haier.costs.attribution import attribute, names_of, owner_of
 from haier.costs.estimate import Z80, interval
 from haier.costs.fitting import Fit, fit
 from haier.costs.limits import MAX_NAME_LENGTH, MAX_PROFILES
-from haier.costs.samples import Batch, Sample, Subject, keep, names_of, owner_of
+from haier.costs.samples import Batch, Sample, Subject, keep
 from haier.errors import InputError, NotFoundError, StaleVersionError
 from haier.graphs import JobGraph, Operator
 from haier.record import Record
