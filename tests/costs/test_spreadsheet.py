@@ -12,9 +12,12 @@ HEAD = "operator,device,size,seconds"
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",").replace(",map", ".map")
 
 
+def read(table):
+    return read_measurements(table if isinstance(table, bytes) else table.encode())
+
+
 def figures(table):
-    batch = read_measurements(table if isinstance(table, bytes) else table.encode())
-    return [sample[:4] for found in batch.samples.values() for sample in found]
+    return [sample[:4] for found in read(table).samples.values() for sample in found]
 
 
 def test_a_clean_table():
@@ -42,6 +45,8 @@ SAVED = {
     "header-again": CLEAN + CLEAN.splitlines()[0],
     "headings": CLEAN.replace(HEAD + ",watts", "Operator , DEVICE,Size (bytes),Time [s],power_W"),
     "other-columns": "".join(f",{line},time of day\n" for line in CLEAN.splitlines()),
+    "row-numbers": "".join(f"{n or '#'},{line}\n" for n, line in enumerate(CLEAN.splitlines())),
+    "dashes-for-units": CLEAN.replace("watts\n", "watts\n,,-,-,-\n"),
     "units-in-cells": CLEAN.replace("1000000,0.0125,61.5", "1 MB,12.5 ms,61.5W"),
     "stray-characters": CLEAN.replace("Tesla T4", "Tesla\u00a0T4\0"),
     "not-available": CLEAN.replace("1234.5,", "1234.5,#N/A"),
@@ -50,9 +55,7 @@ SAVED = {
 
 @pytest.mark.parametrize("form", SAVED)
 def test_every_way_of_saving_it_gives_the_same(form):
-    assert read_measurements(
-        SAVED[form] if isinstance(SAVED[form], bytes) else SAVED[form].encode()
-    ) == read_measurements(CLEAN.encode())
+    assert read(SAVED[form]) == read(CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -69,16 +72,21 @@ def test_another_encoding_is_named_and_never_misread(table, encoding, cause):
 
 
 def test_joules_and_units_in_headings_are_converted():
-    table = "operator,device,size (MiB),time (ms),energy (kJ),cores\nA,B,2,500,0.1,8"
+    table = "operator,device,size (MiB),time (ms),energy (kJ),cores\nA,B,2,500,0.1,8 cores"
     assert figures(table) == [(2 * 2**20, 0.5, 200, 8)]
 
 
 @pytest.mark.parametrize(
-    ("heading", "cell", "watts"),
-    [("energy (MJ)", "2", 200), ("energy", "2 MJ", 200), ("energy (mJ)", "2e9", 200)],
+    ("heading", "cell"),
+    [("energy (MJ)", "2"), ("energy_MJ", "2"), ("energy", "2 MJ"), ("energy_mJ", "2e9")],
 )
-def test_megajoules_are_not_millijoules(heading, cell, watts):
-    assert figures(f"{HEAD},{heading}\nA,Tesla T4,1e9,10000,{cell}\n") == [(1e9, 1e4, watts, None)]
+def test_megajoules_are_not_millijoules(heading, cell):
+    assert figures(f"{HEAD},{heading}\nA,Tesla T4,1e9,10000,{cell}\n") == [(1e9, 1e4, 200, None)]
+
+
+@pytest.mark.parametrize("heading", ["time (min)", "time in min"])
+def test_minutes_are_read_where_they_cannot_be_a_minimum(heading):
+    assert figures(f"operator,device,size,{heading}\nA,B,1000,2") == [(1000, 120, None, None)]
 
 
 def test_a_size_in_the_wrong_unit_is_set_aside():
@@ -113,6 +121,7 @@ def test_a_negative_time_is_set_aside_and_a_zero_is_unknown():
         (f"{HEAD},time\nA,B,1,1,1", "both 'seconds' and 'time'"),
         ("operator,device,size (rows),seconds\nA,B,1,1", "has an unknown unit"),
         ("operator,device,seconds\nA,B,1", "no column for size"),
+        ("operator,device,size,time_min,time_max\nA,B,1,1,2", "no column for seconds"),
         (HEAD, "no measurements"),
         ("PK\x03\x04", "save the sheet as CSV"),
         ("a,b\n1,2", "nor a table"),

@@ -38,8 +38,9 @@ _UNITS: dict[str, dict[str, float]] = {
     "joules": {"j": 1, "joules": 1, "mj": 1e-3, "kj": 1e3, "megajoules": 1e6}
     | {"wh": 3.6e3, "kwh": 3.6e6},
     "watts": {"w": 1, "watts": 1, "mw": 1e-3, "kw": 1e3, "megawatts": 1e6},
-    "units": {},
+    "units": dict.fromkeys(("core", "cores", "card", "cards"), 1),
 }
+_MEGA = {"MJ": "megajoules", "MW": "megawatts"}
 _UNKNOWN = {"", "-", "–", "—", "?", "n/a", "#n/a", "na", "nan", "null", "none"}
 _MOST_UNITS = 1_000_000
 
@@ -61,13 +62,14 @@ def read_table(text: str) -> Batch | None:
 
 
 def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold something, each with its line."""
+    """The rows that hold something other than a comment, each with its line."""
     reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
     try:
         for row in reader:
             if reader.line_num > _MOST_LINES:
                 raise LimitError(f"more than {_MOST_LINES:,} lines; import them in parts")
-            if "".join(row).strip() and not row[0].startswith("#"):
+            # A lone # heads a column of row numbers.
+            if "".join(row).strip() and (row[0] == "#" or not row[0].startswith("#")):
                 cells = row[:_MOST_COLUMNS]
                 yield reader.line_num, [cell.strip().strip("\ufeff\u200b") for cell in cells]
     except csv.Error as error:
@@ -76,7 +78,7 @@ def _rows(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 def _folded(text: str) -> str:
     """In lower case, which would make MJ and MW a billion times smaller unless spelt out."""
-    return re.sub(r"\bMW\b", "megawatts", re.sub(r"\bMJ\b", "megajoules", text)).casefold()
+    return re.sub(r"[^\W_]+", lambda word: _MEGA.get(word[0], word[0]), text).casefold()
 
 
 def _heading(cell: str) -> tuple[str, str] | None:
@@ -88,7 +90,9 @@ def _heading(cell: str) -> tuple[str, str] | None:
             if " ".join(words[:count]) in spellings and (not rest or name in _UNITS):
                 unit = " ".join(rest)
                 # In brackets it is meant as a unit, known or not; else it is some other column.
-                if not unit or unit in _UNITS[name] or re.search(r"[(\[]", cell):
+                # So is `time_min`, which is as likely to be a minimum as to be in minutes.
+                is_unit = unit in _UNITS.get(name, ()) and words[count:] != ["min"]
+                if not unit or is_unit or re.search(r"[(\[]", cell):
                     return name, unit
     return None
 
@@ -121,7 +125,7 @@ def _check_legible(line: int, *cells: str) -> None:
 
 
 def _unknown_unit(name: str) -> str:
-    return f"has an unknown unit; use {', '.join(_UNITS[name]) or 'none'}"
+    return f"has an unknown unit; use {', '.join(_UNITS[name])}"
 
 
 def _read_rows(
@@ -140,7 +144,7 @@ def _read_rows(
             )
         record = {n: cells[c.position] for n, c in columns.items() if c.position < len(cells)}
         _check_legible(line, *record.values())
-        if count == 0 and (units := _units_row(record)):
+        if count == 0 and (units := _units_row(record)) is not None:
             columns |= {name: columns[name]._replace(unit=unit) for name, unit in units.items()}
         elif cells != header and not _is_remark(record):
             records.append((line, record))
