@@ -221,6 +221,7 @@ def test_pins_and_forbids_narrow_the_options_and_the_submitted_job_is_still_pric
         ({"without": ["tpu"]}, "no device tpu; it has big/cpu"),
         ({"vertices": {"score": {"forbid": ["big/tpu"]}}}, "no device big/tpu"),
         ({"without": ["cpu"]}, "needs a CPU"),
+        ({"input_bytes": 1e20, "vertices": {"read": {"selectivity": 11}}}, "of vertex read takes"),
         ({"vertices": {"read": {"forbid": ["cpu"]}}}, "once cpu is forbidden"),
         ({"target": "flink", "vertices": {"score": {"pin": "gpu"}}}, "cannot use for target flink"),
         (

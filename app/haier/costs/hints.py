@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from haier.costs.limits import MAX_INPUT_BYTES
 from haier.record import Record
 
 Target = Literal["advice", "e2data", "flink"]
@@ -21,7 +22,7 @@ class VertexHints(Record):
     min_parallelism: int | None = Field(default=None, ge=1)
     max_parallelism: int | None = Field(default=None, ge=1)
     """With `min_parallelism`, bounds on any change; the submitted value is always allowed."""
-    input_bytes: float | None = Field(default=None, gt=0, le=1e21)
+    input_bytes: float | None = Field(default=None, gt=0, le=MAX_INPUT_BYTES)
     selectivity: float | None = Field(default=None, ge=0, le=1e6)
     """Bytes out for each byte in."""
 
@@ -31,7 +32,7 @@ _NONE = VertexHints()
 
 class Hints(Record):
     target: Target = "advice"
-    input_bytes: float | None = Field(default=None, gt=0, le=1e21)
+    input_bytes: float | None = Field(default=None, gt=0, le=MAX_INPUT_BYTES)
     vertices: dict[str, VertexHints] = Field(default_factory=dict)
     without: tuple[str, ...] = ()
     """Device ids or kinds to plan without."""

@@ -1,5 +1,7 @@
-"""Bounds on measurements, and on what is kept of them."""
+"""Bounds on sizes and measurements, and on what is kept of them."""
 
+MAX_INPUT_BYTES = 1e21
+"""Of a job or a vertex. It keeps every price within what a planning problem can hold."""
 MAX_IMPORT_BYTES = 16 * 2**20
 MAX_IMPORT_SAMPLES = 200_000
 MAX_IMPORT_PROFILES = 2_000

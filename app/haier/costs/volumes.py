@@ -5,8 +5,10 @@ from math import prod
 
 from haier.costs import assumptions
 from haier.costs.hints import Hints
+from haier.costs.limits import MAX_INPUT_BYTES
 from haier.costs.runs import Run, VertexRun
 from haier.costs.topology import Topology
+from haier.errors import LimitError
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,11 @@ def flow(topology: Topology, hints: Hints, last: Run | None) -> Volumes:
         bytes_in.append(size)
         entered += 0 if arriving else size
         if hint.selectivity is not None:
+            if hint.selectivity > 1 and size * hint.selectivity > MAX_INPUT_BYTES:
+                raise LimitError(
+                    f"the selectivity of vertex {vertex.id} takes its output past the limit of "
+                    f"{MAX_INPUT_BYTES:g} bytes"
+                )
             bytes_out.append(size * hint.selectivity)
         elif known and handled_bytes(known):
             # Flink counts what a vertex writes once for each consumer.
