@@ -1,7 +1,7 @@
 """HAIER plans Apache Flink jobs on CPUs, GPUs and FPGAs.
 
-job = haier.read_job(Path("kmeans.bin").read_bytes())
-cluster = haier.read_cluster(Path("cluster.yml").read_bytes())
+job = haier.read_job("kmeans.bin")
+cluster = haier.read_cluster("cluster.yaml")
 fastest = haier.plan(job, cluster)["plans"][0]
 """
 
@@ -22,3 +22,7 @@ def __getattr__(name: str) -> Any:
     from haier import library
 
     return getattr(library, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,6 +1,7 @@
 """Reading a file that a user names."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 from haier.errors import InputError, TooLargeError
@@ -10,7 +11,7 @@ from haier.limits import MAX_UPLOAD_BYTES
 def read_file(path: Path, limit: int = MAX_UPLOAD_BYTES) -> bytes:
     """The file's bytes; `-` is standard input."""
     try:
-        with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as file:
             data = file.read(limit + 1)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error

@@ -1,20 +1,36 @@
-"""The public Python API, which `haier` exports."""
+"""The public Python API, which `haier` exports.
+
+A job and a cluster are opaque: they are for passing to `plan`, and their attributes may change.
+"""
 
 from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
+from haier import cluster as clusters
 from haier import documents, planning, reports
-from haier.cluster import Cluster, read_cluster, this_host
 from haier.costs import Hints
+from haier.files import read_file
 from haier.planner import Policy
-from haier.planning import Source, read_job
 
-__all__ = ["plan", "read_cluster", "read_job"]
+File = str | PathLike[str] | bytes
+"""A file's name, or its contents."""
+
+
+def read_job(file: File, /) -> planning.Source:
+    """A JobGraph, a StreamGraph, a plan in JSON or a planning problem. The content decides."""
+    return planning.read_job(_contents(file))
+
+
+def read_cluster(file: File, /) -> clusters.Cluster:
+    """A cluster file, or a saved reply of YARN, Kubernetes or Flink. The content decides."""
+    return clusters.read_cluster(_contents(file))
 
 
 def plan(
-    job: Source,
-    cluster: Cluster | None = None,
+    job: planning.Source,
+    cluster: clusters.Cluster | None = None,
     *,
     spec: Mapping[str, Any] | None = None,
     seconds: float | None = 1.0,
@@ -24,13 +40,14 @@ def plan(
 ) -> dict[str, Any]:
     """The front of a job on a cluster, by default this host, as `haier plan --json` prints it.
 
-    `spec` takes a job's `target`, `input_bytes`, `vertices`, `without` and `policy`. With
-    `seconds=None` only `generations` bounds the search, and the result repeats exactly.
+    `spec` takes a job's `target`, `input_bytes`, `vertices`, `without`, `slots` and `policy`. With
+    `seconds=None` only `generations` bounds the search, and the result repeats exactly. A planning
+    problem has its own devices, and needs no cluster.
     """
     hints = dict(spec or {})
-    policy = documents.validate(Policy, hints.pop("policy", {}), "bad policy")
+    policy = documents.validate(Policy, hints.pop("policy", None) or {}, "bad policy")
     checked = documents.validate(Hints, hints, "bad spec")
-    costs = planning.estimate(job, cluster or this_host(), checked)
+    costs = planning.estimate(job, cluster or clusters.this_host(), checked)
     return reports.whole(
         planning.search(
             costs,
@@ -41,3 +58,7 @@ def plan(
             policy=policy,
         )
     )
+
+
+def _contents(file: File) -> bytes:
+    return file if isinstance(file, bytes) else read_file(Path(file))

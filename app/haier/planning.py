@@ -25,6 +25,8 @@ def read_job(data: bytes) -> Source:
     except LimitError:
         raise
     except InputError:
+        if b'"hold_watts"' in data:  # Only a problem has that field, and a problem is plain JSON.
+            raise
         return read_graph(data)  # It finds a plan under a heading, or says what else the file is.
     if isinstance(document, dict) and document.keys() & {"problem", "tasks"}:
         return _storable(planner.read_problem(document))
@@ -111,9 +113,11 @@ def search(
 
 def _restrict(problem: Problem, hints: Hints) -> Problem:
     """A planning problem has its own costs, so of the hints only those about devices apply."""
-    sized = any(hint.input_bytes or hint.selectivity for hint in hints.vertices.values())
-    if hints.input_bytes or sized:
+    each = hints.vertices.values()
+    if hints.input_bytes or any(hint.input_bytes or hint.selectivity is not None for hint in each):
         raise InputError("a planning problem states its own costs, so it takes no input size")
+    if hints.slots or any(hint.min_parallelism or hint.max_parallelism for hint in each):
+        raise InputError("a planning problem lists its own options, so it takes no parallelism")
     if hints.target != "advice":
         raise InputError(
             f"a planning problem is no Flink job, so its target cannot be {hints.target}"
@@ -124,16 +128,21 @@ def _restrict(problem: Problem, hints: Hints) -> Problem:
         return problem
 
     def named(*names: str) -> set[str]:
+        found: set[str] = set()
         for name in names:
-            if not any(name in (device.id, device.kind) for device in problem.devices):
+            ids = {d.id for d in problem.devices if name == d.id or name.lower() == d.kind.lower()}
+            if not ids:
                 raise InputError(f"the problem has no device or kind {name}")
-        return {d.id for d in problem.devices if d.id in names or d.kind in names}
+            found |= ids
+        return found
 
     everywhere = {device.id for device in problem.devices} - named(*hints.without)
 
     def narrowed(task: Task, hint: VertexHints) -> Task:
         allowed = (everywhere & named(hint.pin) if hint.pin else everywhere) - named(*hint.forbid)
         options = tuple(option for option in task.options if option.device in allowed)
+        if task.options and not options:
+            raise InputError(f"task {task.id} has no option on the devices that the spec leaves it")
         return task.model_copy(update={"options": options})
 
     unhinted = VertexHints()

@@ -58,6 +58,7 @@ def test_a_problem_without_a_plan_is_refused_with_its_cause(devices, tasks, edge
         (document(CPU, [task("x", option("a/cpu", 1, float("nan")))]), "tasks.0.options.0.seconds"),
         (document(CPU, [task("x", option("a/cpu", 2**40, 1))]), "tasks.0.options.0.units"),
         (document(CPU, [task("x", ONE, same_paralelism=1)]), "meant as same_parallelism"),
+        (document([{**CPU[0], "Kind": "gpu"}], [X]), "meant as kind"),
         (document([*CPU, device("A /gpu", 1)], [X]), "sites 'a' and 'A ' look like one"),
     ],
 )

@@ -14,6 +14,7 @@ from haier.planner.problem import Problem
 # Ignoring a misspelling of one of these would silently plan another problem.
 _OPTIONAL_FIELDS = (
     "edges",
+    "kind",
     "parallelism",
     "pipelined",
     "same_parallelism",
