@@ -93,6 +93,19 @@ def test_checks_time_out_and_can_be_plain_connections(shared, endpoint):
     shared.host("main-2", "up")
 
 
+def test_a_check_that_hangs_holds_no_other_up_and_ends_when_it_is_changed(shared, endpoint):
+    endpoint.hangs, once = True, {"failure_threshold": 1, "interval_s": 1, "timeout_s": 30}
+    shared.put("hosts", "main-1", check={"url": endpoint.url} | once)
+    until(lambda: endpoint.probes == 1, "the first probe")
+    closed = {"url": f"tcp://127.0.0.1:{free_port()}"} | once
+    shared.put("hosts", "main-2", check=closed)
+    shared.host("main-2", "down")
+    assert "within 30 s" not in str(shared.get("/v1/hosts/main-1")["status"]["reason"])
+    assert endpoint.probes == 1
+    shared.put("hosts", "main-1", check=closed)
+    assert "refused" in shared.host("main-1", "down")["reason"]
+
+
 def test_a_cordon_keeps_new_jobs_off_and_a_drain_moves_those_that_agree(shared):
     stays, moves = shared.ask(ONE_GPU), shared.ask(ONE_GPU, may_stop=True)
     assert shared.put("hosts", "main-1", cordon=True)["status"]["state"] == "cordoned"

@@ -1,7 +1,7 @@
 """Where the life of a job meets admission: each decision is read, made and stored in one turn."""
 
 from haier.service.admission.holders import refuse_order, reoffer, report, resize
-from haier.service.admission.probes import probe_hosts
+from haier.service.admission.probes import Probes
 from haier.service.admission.requests import (
     cluster_for,
     release,
@@ -35,5 +35,5 @@ __all__ = [
 DUTIES = (
     Duty(run_rounds, every_s=1),
     Duty(search_on_what_is_free, every_s=2),
-    Duty(probe_hosts, every_s=0.5),
+    Duty(Probes().probe_hosts, every_s=0.5),
 )
