@@ -1,12 +1,14 @@
 """Flink's own client, through the gateway, to a real standalone cluster of each version."""
 
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.flink.download import VERSIONS, libraries
 from tests.flink.harness import SLOTS, Flink, Gateway, lines, set_rate, until
+from tests.operations.support import scrape
 from tests.support import needs
 from tests.support.servers import haier
 
@@ -104,6 +106,7 @@ def test_a_job_is_first_observed_and_then_runs_under_a_plan_with_the_same_output
     assert "no run of this code has been measured" in observed["flink"]["reason"]
     assert max(flink.parallelism(first).values()) == 2
 
+    errors_before = scrape(gateway)["haier_prediction_error_ratio_sum", "exec_time"]
     second = flink.run(gateway.address, *options, out=tmp_path / "planned", **job)
     planned = flink.wait(second, "FINISHED")
     run = gateway.ended(second)["flink"]
@@ -115,7 +118,9 @@ def test_a_job_is_first_observed_and_then_runs_under_a_plan_with_the_same_output
     assert len(lines(tmp_path / "planned")) == 400
 
     assert run["actual"]["exec_time"] == planned["duration"] / 1000
-    assert run["predicted"]["exec_time"] > 0
+    errors = scrape(gateway)["haier_prediction_error_ratio_sum", "exec_time"]
+    error = abs(run["predicted"]["exec_time"] / run["actual"]["exec_time"] - 1)
+    assert errors - errors_before == pytest.approx(error)
     assert max(vertex["records_in"] for vertex in run["vertices"]) == 400
     assert gateway.get(f"/v1/jobs/{second}/plans/{run['plan_id']}")["measured_share"] > 0.5
     assert [device["status"]["reserved"] for device in devices(gateway)] == [0]
@@ -201,22 +206,31 @@ def test_a_finished_job_gets_the_options_that_its_next_run_needs(flink, gateway,
 
 
 def test_a_stream_follows_its_load_up_and_down_its_front(flink, gateway, stream, tmp_path):
-    scaling = ["-Dhaier.scaling.window-s=4", "-Dhaier.scaling.cooldown-s=2"]
-    job_id = stream(
-        gateway.address, "tide", 2, *scaling, "-Dhaier.scaling.max-parallelism=4", rate=60
-    )
-    gateway.when(job_id, lambda run: run["load"])
+    """Its windows and cooldown are far longer than a test, so only the moved clock ends them."""
+    scaling = {"window-s": 600, "cooldown-s": 10**5, "max-parallelism": 4, "order": "reserve-first"}
+    options = [f"-Dhaier.scaling.{name}={value}" for name, value in scaling.items()]
+    job_id = stream(gateway.address, "tide", 2, *options, rate=130)
 
-    set_rate(tmp_path / "rate", 130)
-    until(lambda: lookups(flink, job_id) == 4, "the job to grow")
-    grown = gateway.when(job_id, lambda run: run["change"] == "applied")
+    def after_a_window():
+        time.sleep(2)  # Flink's counters follow the real clock.
+        gateway.advance(300)
+        return gateway.status(job_id)["flink"]
+
+    def moves_only_after_the_cooldown(before, after, out_of_band):
+        until(lambda: (load := after_a_window()["load"]) and out_of_band(load), "the new load")
+        assert [lookups(flink, job_id) for _ in range(3) if after_a_window()] == [before] * 3
+        gateway.advance(10**5)
+        until(lambda: after_a_window() and lookups(flink, job_id) == after, f"{after} subtasks")
+        return gateway.when(job_id, lambda run: run["change"] == "applied")
+
+    grown = moves_only_after_the_cooldown(2, 4, lambda load: load["utilisation"] > 0.9)
     assert "records a second kept it" in grown["flink"]["reason"]
     assert grown["admission"]["reservation"]["plan_id"] == grown["flink"]["plan_id"]
 
     set_rate(tmp_path / "rate", 10)
-    until(lambda: lookups(flink, job_id) == 1, "the job to shrink")
-    gateway.when(job_id, lambda run: run["change"] == "applied")
+    moves_only_after_the_cooldown(4, 2, lambda load: load["utilisation"] < 0.3)
     assert flink.parallelism(job_id) == gateway.parallelism(job_id)
+    assert scrape(gateway)["haier_prediction_error_ratio_count", "records_per_s"] > 0
 
 
 @pytest.fixture
@@ -246,6 +260,7 @@ def test_one_job_is_shrunk_to_admit_another(flink, gateway, stream, tmp_path):
     assert "shrunk to make room" in shrunk["flink"]["reason"]
     assert 4 <= until(lambda: lookups(flink, victim), "the victim to run") < 8
     assert lines(tmp_path / "urgent") == counts(100)
+    assert scrape(gateway)["haier_preemptions_total", "shrink"] == 1
 
 
 @pytest.mark.usefixtures("shared")
@@ -260,6 +275,7 @@ def test_a_job_that_agreed_is_stopped_with_a_savepoint_and_later_resumes(
     ready = gateway.job(victim, "reserved")
     savepoint = ready["status"]["admission"]["savepoint"]
     assert flink.job(victim)["state"] == "FINISHED"
+    assert scrape(gateway)["haier_preemptions_total", "stop"] == 1
 
     resumed = stream(gateway.address, "polite", 4, "-Dhaier.may-stop=true", "-s", savepoint)
     gateway.job(resumed, "running")

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -92,10 +91,10 @@ class _Follower:
                 lifecycle.give_up(context, job, cause)
 
     def _record_hosts(self, poll: Poll, cluster: Resource) -> None:
-        if poll.hosts != self._hosts or time.monotonic() > self._recorded_at + _RECORD_S:
+        if poll.hosts != self._hosts or abs(poll.now - self._recorded_at) > _RECORD_S:
             name = known.source_name(cluster.id)
             clusters.record(poll.context, name, cluster.spec["url"], poll.hosts)
-            self._hosts, self._recorded_at = poll.hosts, time.monotonic()
+            self._hosts, self._recorded_at = poll.hosts, poll.now
 
     def _follow(self, poll: Poll, name: str, discover: bool, earlier: dict[str, str]) -> None:
         watched: defaultdict[str | None, list[Job]] = defaultdict(list)
@@ -115,29 +114,28 @@ class _Follower:
         for summary in poll.listed:
             track, watchers = self._tracks[submission_id(summary)], watched.pop(summary.jid, [])
             if len(at_work) > 1:
-                track.crowded_at = time.monotonic()
+                track.crowded_at = poll.now
             track.seen = True
             with self._logged(f"Flink's job {summary.jid}", earlier):
                 if watchers or discover:
                     track.follow(poll, summary, watchers)
         unlisted = [job for found in watched.values() for job in found]
-        now = poll.context.clock()
-        self._missing_since = {job.id: self._missing_since.get(job.id, now) for job in unlisted}
+        self._missing_since = {j.id: self._missing_since.get(j.id, poll.now) for j in unlisted}
         for job in unlisted:
             with self._logged(f"job {job.id}", earlier):
-                self._unlisted(poll, job, now)
+                self._unlisted(poll, job)
 
     def _is_new(self, job: JobSummary) -> bool:
         """A short job can come and go between two polls."""
         return not self._tracks[submission_id(job)].seen
 
-    def _unlisted(self, poll: Poll, job: Job, now: float) -> None:
+    def _unlisted(self, poll: Poll, job: Job) -> None:
         run = runs.of(job)
         if run.state in ENDED:
             return settle(poll, job, None, None)
         if run.state is None and job.status.state in ("planning", "ready", "waiting"):
-            self._missing_since[job.id] = now  # Its client is still at the gateway.
-        elif now - self._missing_since[job.id] > (_RECOVERY_S if run.state else _UPLOAD_S):
+            self._missing_since[job.id] = poll.now  # Its client is still at the gateway.
+        elif poll.now - self._missing_since[job.id] > (_RECOVERY_S if run.state else _UPLOAD_S):
             lifecycle.lost(poll.context, job)
         return None
 
@@ -165,4 +163,5 @@ def _survey(context: Context, flink: FlinkClient) -> Poll:
         cpu_s = flink.cpu_s()
     except HaierError:
         cpu_s = None  # It only refines estimates; jobs must be followed without it.
-    return Poll(context, flink, status, read_taskmanagers(flink.taskmanagers()), listed, cpu_s)
+    hosts = read_taskmanagers(flink.taskmanagers())
+    return Poll(context, flink, status, hosts, listed, cpu_s, context.clock())

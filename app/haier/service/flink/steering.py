@@ -22,7 +22,8 @@ from haier.service.jobs import Job
 from haier.store import flink as store
 from haier.store import searches
 
-_RENEW_AFTER_WINDOWS = 5
+_RENEW_AT_WINDOWS = (5, 20, 80)
+"""Early windows are distorted by compiling, so a front to shrink along is renewed at these ages."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Helm:
     shrinking: Bounds | None = None
     """The bounds of the front that admission was last given to shrink along."""
     offers_age: int = 0
-    """Windows since then. Early ones are distorted by compiling, so that front is renewed."""
+    """Windows since those bounds were first given."""
     wish: _Wish | None = None
 
     def since_move_s(self, now: float) -> float:
@@ -143,14 +144,14 @@ class Steering:
             since_s = helm.since_move_s(self.context.clock())
             move = scaling.next_move(job.spec.scaling, helm.windows, adjustable, since_s)
         shrinks = job.spec.may_shrink and is_reserved(job) and job.status.chosen_by == "policy"
-        helm.offers_age += 1
-        outdated = bounds != helm.shrinking or helm.offers_age >= _RENEW_AFTER_WINDOWS
+        helm.offers_age = helm.offers_age + 1 if bounds == helm.shrinking else 0
+        outdated = helm.offers_age in (0, *_RENEW_AT_WINDOWS)
         if not (move or (shrinks and outdated)):
             return
         if obstacle := changes.obstacle_to_rescaling(self.flink, self.sighting.job):
             runs.note(self.context, job, reason=f"it cannot be rescaled: {obstacle}")
             return
-        helm.shrinking, helm.offers_age = None if move else bounds, 0
+        helm.shrinking = None if move else bounds
         self._search(job, now, move.bounds if move else bounds, _Wish(move=move))
 
     def _search(self, job: Job, baseline: Parallelism, bounds: Bounds, wish: _Wish) -> None:

@@ -1,7 +1,6 @@
 """Following one of Flink's jobs from poll to poll, to its end."""
 
 import math
-import time
 from dataclasses import dataclass, field
 
 from haier.admission.reports import Report
@@ -37,6 +36,7 @@ class Poll:
     hosts: Inventory
     listed: tuple[JobSummary, ...]
     cpu_s: float | None
+    now: float
 
 
 @dataclass
@@ -46,7 +46,7 @@ class Track:
     start_cpu_s: float | None
     """The TaskManagers' processor time just before the job started."""
     crowded_at: float | None = None
-    """When another job was last seen at work beside it, by the monotonic clock."""
+    """When another job was last seen at work beside it."""
     seen: bool = False
     _helm: Helm = field(default_factory=Helm)
     _batch: bool = False
@@ -64,7 +64,7 @@ class Track:
             return self._ended(poll, summary, watchers)
         watchers = [lifecycle.started(poll.context, job, summary.state) for job in watchers]
         live = None
-        if not self._batch and summary.state != "INITIALIZING" and self._due(watchers):
+        if not self._batch and summary.state != "INITIALIZING" and self._due(poll, watchers):
             live = self._look(poll, summary, watchers)
         if live:
             if live.sighting.job.steady:
@@ -78,14 +78,16 @@ class Track:
                 settle(poll, job, live, holder)
         return None
 
-    def _window_s(self, watchers: list[Job]) -> float:
+    def _window_is_over(self, poll: Poll, watchers: list[Job]) -> bool:
+        """A clock that was set back ends it too. Its length is measured by Flink's counters."""
         asked = [job.spec.scaling.window_s for job in watchers if job.spec.scaling and job.open]
-        return min(asked) / scaling.WINDOWS if asked else flink_settings().flink_window_s
+        window_s = min(asked) / scaling.WINDOWS if asked else flink_settings().flink_window_s
+        return not 0 <= poll.now - self._window_at < window_s
 
-    def _due(self, watchers: list[Job]) -> bool:
+    def _due(self, poll: Poll, watchers: list[Job]) -> bool:
         """A large job's details are dear, so they are read only when something hangs on them."""
         return bool(
-            time.monotonic() - self._window_at >= self._window_s(watchers)
+            self._window_is_over(poll, watchers)
             or self._helm.wish
             or any(runs.of(job).change == "pending" or steering.order_of(job) for job in watchers)
             or any(map(tuning.is_due, watchers))
@@ -104,14 +106,14 @@ class Track:
         helm = self._helm
         if helm.windows and helm.windows[-1].parallelism != sighting.parallelism:
             helm.windows, helm.fresh, self._reading, self._window_at = [], False, None, -math.inf
-        if time.monotonic() - self._window_at < self._window_s(watchers):
+        if not self._window_is_over(poll, watchers):
             return
         start, start_cpu_s = self._reading, self._window_cpu_s
         alone = self.crowded_at is None or self.crowded_at < self._window_at
         self._reading = sighting.read(poll.flink) if sighting.job.steady else None
         done = work.window(start, self._reading) if start and self._reading else None
         if start or self._reading:
-            self._window_at, self._window_cpu_s = time.monotonic(), poll.cpu_s
+            self._window_at, self._window_cpu_s = poll.now, poll.cpu_s
         failed = self._failed_since(poll, sighting, watchers)
         if done or failed:
             cpu_s = own_cpu_s(done, start_cpu_s, poll.cpu_s, alone=alone)
@@ -145,7 +147,7 @@ class Track:
                 self._done = store.has_ended(connection, submission_id(summary)) and not any(
                     runs.of(job).state not in ENDED for job in watchers
                 )
-            self._end = time.monotonic(), poll.cpu_s
+            self._end = poll.now, poll.cpu_s
         try:
             # Learning comes first, so that a job is never seen to have failed before that is known.
             if not self._done and self._cpu_is_final(poll, summary):
@@ -168,7 +170,7 @@ class Track:
         ended_at, cpu_s = self._end
         if summary.state != "FINISHED" or self.start_cpu_s is None:
             return True
-        return poll.cpu_s != cpu_s or time.monotonic() - ended_at > _FETCH_S
+        return poll.cpu_s != cpu_s or poll.now - ended_at > _FETCH_S
 
     def _learn_from_end(self, poll: Poll, summary: JobSummary, watchers: list[Job]) -> None:
         uploaded = _uploaded(poll.context, watchers)
