@@ -1,9 +1,11 @@
+import asyncio
 import json
 import tempfile
 
 import pytest
 
 from haier.errors import InputError
+from haier.flink.proxy import Incoming
 from haier.flink.upload import Upload
 
 TYPE = "multipart/form-data; boundary=2154e725"
@@ -20,6 +22,7 @@ def body(graph, field="jobGraphFileName", order=(0, 1, 2)):
         part('name="request"', json.dumps({field: "graph é.bin"}).encode()),
         part('name="file_0"; filename="graph é.bin"', graph),
         part('name="file_1"; filename="job.jar"', JAR),
+        part('name="file_2"; filename="folder/graph é.bin"', b"another graph"),
     ]
     return b"".join(parts[i] for i in order) + b"--2154e725--\r\n"
 
@@ -56,11 +59,30 @@ def test_only_the_graph_and_its_length_change(upload, field, order):
         (body(b"graph", order=(1, 2)), TYPE),
         (body(b"graph" * 100)[:400], TYPE),
         (part('name="request"', b"[]") + b"--2154e725--", TYPE),
+        (body(b"graph", order=(0, 1, 3)), TYPE),
+        (body(b"graph", order=(0, 1, 0)), TYPE),
     ],
-    ids=["empty", "json", "text", "no graph", "no request", "cut", "odd request"],
+    ids=["empty", "json", "text", "no graph", "no request", "cut", "odd", "2 graphs", "2 requests"],
 )
 def test_what_is_no_submission_is_named_so_and_can_go_on_as_it_came(upload, content, content_type):
     given = upload(content, content_type)
     with pytest.raises(InputError, match="upload"):
         given.graph()
     assert b"".join(given.unchanged()[1]) == content
+
+
+@pytest.mark.parametrize("read", [0, 1, 3])
+def test_the_rest_of_an_upload_is_read_before_it_is_answered(read):
+    messages = [{"more_body": True}, {"more_body": True}, {}, {"type": "http.disconnect"}]
+
+    async def receive():
+        return messages.pop(0)
+
+    async def answer():
+        incoming = Incoming(receive)
+        for _ in range(read):
+            await incoming()
+        await incoming.drain()
+
+    asyncio.run(answer())
+    assert messages == [{"type": "http.disconnect"}]

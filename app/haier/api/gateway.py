@@ -18,8 +18,8 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from haier.api import problems
 from haier.api.gateway_guard import Guard, route_of
 from haier.api.later import HungUpError, unless_hung_up
-from haier.errors import BusyError, HaierError, TooLargeError, UnavailableError
-from haier.flink.proxy import Proxy, accepted_job, refusal
+from haier.errors import BusyError, HaierError, LimitError, TooLargeError, UnavailableError
+from haier.flink.proxy import Incoming, Proxy, accepted_job, refusal
 from haier.flink.settings import flink_settings
 from haier.flink.upload import Upload
 from haier.service.access import Caller
@@ -54,8 +54,10 @@ class _Gateway:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
+        incoming = Incoming(receive)
+        request = Request(scope, incoming)
         try:
-            response = await self._answer(Request(scope, receive))
+            response = await self._answer(request)
         except (ClientDisconnect, HungUpError):
             return
         except _AskAgainError:
@@ -63,6 +65,8 @@ class _Gateway:
         except HaierError as error:
             status = 503 if isinstance(error, BusyError) else problems.status_of(error)
             response = refusal(status, str(error))
+        if "expect" not in request.headers:  # Such a client sends nothing until it is asked.
+            await incoming.drain()
         await response(scope, receive, send)
 
     async def _answer(self, request: Request) -> Response:
@@ -153,13 +157,14 @@ class _Gateway:
 
 async def _receive(request: Request, body: IO[bytes]) -> None:
     limit = flink_settings().gateway_max_bytes
-    too_large = TooLargeError(f"the upload is past HAIER_GATEWAY_MAX_BYTES, {limit:,} bytes")
+    too_large = f"the upload is past HAIER_GATEWAY_MAX_BYTES, {limit:,} bytes"
     if int(request.headers.get("content-length", 0)) > limit:
-        raise too_large
+        raise TooLargeError(too_large)
     try:
         async for chunk in request.stream():
             if body.tell() + len(chunk) > limit:
-                raise too_large
+                # Flink's client sends chunks, and for a 413 prints its own advice, not the reason.
+                raise LimitError(too_large)
             body.write(chunk)
         body.flush()
     except OSError as error:

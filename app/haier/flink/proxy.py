@@ -1,13 +1,16 @@
 """Streaming requests to one JobManager, and its replies back."""
 
+import asyncio
 import re
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from typing import cast
 
 import httpx
 from starlette.concurrency import iterate_in_threadpool
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
+from starlette.types import Message, Receive
 
 from haier.flink.rest import connection
 from haier.flink.spec import FlinkClusterSpec
@@ -18,6 +21,26 @@ _OF_ONE_CONNECTION = frozenset(
 )
 # As long as Flink's client waits in silence: `POST /jars/:id/run` runs a job's main method.
 _TIMEOUT = httpx.Timeout(300, connect=5)
+_DRAIN_S, _DRAIN_SILENCE_S = 60, 1
+
+
+class Incoming:
+    """A request's `receive` that knows whether the client is still sending."""
+
+    def __init__(self, receive: Receive) -> None:
+        self._receive, self._sending = receive, True
+
+    async def __call__(self) -> Message:
+        message = await self._receive()
+        self._sending = message.get("more_body", False)
+        return message
+
+    async def drain(self) -> None:
+        """Flink's client takes a reply in mid-upload for a lost connection, and uploads again."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_DRAIN_S):
+                while self._sending:
+                    await asyncio.wait_for(self(), _DRAIN_SILENCE_S)
 
 
 def refusal(status: int, reason: str) -> Response:

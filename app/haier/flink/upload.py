@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from email.message import Message
 from email.parser import HeaderParser
 from mmap import ACCESS_READ, mmap
+from pathlib import PurePosixPath
 from typing import IO
 
 from haier.errors import InputError, LimitError
@@ -21,7 +22,8 @@ _GRAPH_NAME_FIELDS = ("executionPlanFileName", "jobGraphFileName")
 
 @dataclass(frozen=True)
 class _Part:
-    headers: Message
+    file_name: str | None
+    """Without its folder, as Flink saves it. Only the request has none."""
     headers_start: int
     start: int
     end: int
@@ -63,19 +65,17 @@ class Upload:
         return self.size - (part.end - part.headers_start) + len(headers) + len(graph), content()
 
     def _graph_part(self) -> _Part:
+        """Of two requests or two files of one name Flink keeps the last, so there must be one."""
         parts = self._parts()
         try:
-            request = next(
-                part
-                for part in parts
-                if part.headers.get_param("name", header="content-disposition") == "request"
-                and part.end - part.start <= MAX_JSON_BYTES
-            )
-            fields = json.loads(b"".join(self._read(request.start, request.end)))
-            name = next(fields[field] for field in _GRAPH_NAME_FIELDS if fields.get(field))
-            return next(part for part in parts if part.headers.get_filename() == name)
-        except (StopIteration, ValueError, AttributeError, RecursionError):
-            raise InputError("the upload does not name a graph among its files") from None
+            (request,) = (part for part in parts if part.file_name is None)
+            end = min(request.end, request.start + MAX_JSON_BYTES)
+            fields = json.loads(b"".join(self._read(request.start, end)))
+            (name,) = (fields[field] for field in _GRAPH_NAME_FIELDS if fields.get(field))
+            (graph,) = (part for part in parts if part.file_name == name)
+        except (ValueError, AttributeError, RecursionError):
+            raise InputError("the upload does not name one graph among its files") from None
+        return graph
 
     def _parts(self) -> list[_Part]:
         # A streaming parser gives no offsets, and they are what keeps every other byte as it came.
@@ -88,17 +88,18 @@ class Upload:
         parts: list[_Part] = []
         with mmap(self._body.fileno(), 0, access=ACCESS_READ) as body:
             at = body.find(delimiter[2:]) - 2
-            while len(parts) < _MAX_PARTS:
+            while len(parts) <= _MAX_PARTS:
                 headers_start = at + len(delimiter) + 2
                 start = body.find(b"\r\n\r\n", headers_start, headers_start + _MAX_HEADER_BYTES) + 4
                 at = body.find(delimiter, start)
                 if start < headers_start or at < 0:
-                    break
+                    return parts
                 headers = HeaderParser().parsestr(
                     body[headers_start:start].decode(errors="replace")
                 )
-                parts.append(_Part(headers, headers_start, start, at))
-        return parts
+                name = headers.get_filename()
+                parts.append(_Part(name and PurePosixPath(name).name, headers_start, start, at))
+        raise LimitError(f"the upload has more than {_MAX_PARTS:,} parts")
 
     def _read(self, start: int, end: int) -> Iterator[bytes]:
         for offset in range(start, end, _CHUNK_BYTES):
