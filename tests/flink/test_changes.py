@@ -18,8 +18,8 @@ def test_flink_2_takes_an_even_plan_as_the_default():
 @pytest.mark.parametrize(
     ("job", "planned", "version", "why"),
     [
-        (graph(), UNEVEN, "2.3.0", "2.3.0) ignores"),
-        (graph(), {SOURCE: 1, LOOKUP: 1, COUNT: 1}, "2.3.0", "2.3.0) ignores"),
+        (graph(), UNEVEN, "2.0.0", "2.0 to 2.3 ignore"),
+        (graph(), {SOURCE: 1, LOOKUP: 1, COUNT: 1}, "2.3.0", "2.0 to 2.3 ignore"),
         (graph(api="dataset"), UNEVEN, "1.20.5", "new vertex ids"),
     ],
 )

@@ -7,6 +7,7 @@ import pytest
 
 from benchmarks.graphs.truth import disagreements
 from haier.graphs import read_graph
+from tests.graphs import java_writer as java
 from tests.graphs.files import FOLDER, graph, names, truth, upload, vertex
 
 WITH_TRUTH = sorted(set(names(".bin")) & set(names(".truth.json")))
@@ -132,3 +133,31 @@ def test_overrides_count_in_a_job_graph_and_not_in_a_stream_graph():
 
     assert overrides("v1.20") == [None, 3, 2]
     assert overrides("v2.3") == [None, None, None]
+
+
+@pytest.mark.parametrize("name", ["GlobalWindows$EndOfStreamTrigger", "EventTimeTrigger"])
+def test_a_window_with_asynchronous_state_blocks_if_it_waits_for_the_end(name):
+    def nested(value):
+        stream = java.HEADER + value
+        return java.instance("Value", serializedData=java.array("[B", len(stream), stream))
+
+    def node(id_, **edges):
+        numbers = {"id": id_, "parallelism": 1, "maxParallelism": -1}
+        return java.NULL + java.instance("Node", operatorName=java.string("a"), **numbers | edges)
+
+    partitioner = java.instance("RebalancePartitioner")
+    edge = java.instance("Edge", sourceId=1, typeNumber=0, outputPartitioner=partitioner)
+    window = node(1, inEdges=java.collection(), outEdges=java.collection(edge))
+    # The edge is the stream's handle 14.
+    sink = node(2, inEdges=java.collection(java.reference(14)), outEdges=java.collection())
+    trigger = java.instance("UserDefinedAsyncTrigger", userDefinedTrigger=java.instance(name))
+    factory = java.instance("Factory", operator=java.instance("Window", trigger=trigger))
+    holder = java.instance(
+        "Holder",
+        serializedStreamNodes=nested(java.collection(window, sink)),
+        streamNodeToSerializedOperatorFactories=java.collection(
+            java.instance("Tuple2", f0=1, f1=nested(factory))
+        ),
+    )
+    job = read_graph(java.HEADER + java.instance("StreamGraph", userDefinedObjectsHolder=holder))
+    assert [edge.pipelined for edge in job.edges] == [name == "EventTimeTrigger"]

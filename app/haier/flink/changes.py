@@ -39,7 +39,7 @@ def next_run(
     if flink_version.startswith("1."):
         overrides = ",".join(f"{id_}:{subtasks}" for id_, subtasks in planned.items())
         return (f"-D{_OVERRIDES}={overrides}",), "pass this option to its next run"
-    # Flink 2.3.0 ignores the overrides of a StreamGraph, which leaves the job-wide default.
+    # Flink 2 applies the overrides only to an uploaded JobGraph, which leaves the job-wide default.
     submitted = {vertex.id: vertex.parallelism for vertex in graph.vertices}
     following = [id_ for id_ in planned if planned[id_] > 1 or submitted[id_] != 1]
     before, after = {submitted[id_] for id_ in following}, {planned[id_] for id_ in following}
@@ -49,6 +49,6 @@ def next_run(
         advice = "pass this option to its next run, unless its code sets the parallelism itself"
         return (f"-Dparallelism.default={after.pop()}",), advice
     return (), (
-        f"no option would work, since Flink 2 (tried: 2.3.0) ignores {_OVERRIDES}; "
+        f"no option would work, since Flink 2.0 to 2.3 ignore {_OVERRIDES}; "
         "submit it through the gateway, or set each operator's parallelism in its code"
     )

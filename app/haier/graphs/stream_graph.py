@@ -171,6 +171,8 @@ def _holds_back(node: Node) -> bool:
     """Whether the operator emits nothing until its input ends, which makes its outputs block."""
     attribute = node.stored.follow("attribute")
     trigger = node.factory and node.factory.follow("operator", "trigger")
+    # A window with asynchronous state wraps its trigger.
+    trigger = trigger and (trigger.follow("userDefinedTrigger") or trigger)
     return (
         bool(attribute and attribute.get("isNoOutputUntilEndOfInput", bool))
         or bool(trigger and trigger.is_a("GlobalWindows$EndOfStreamTrigger"))
