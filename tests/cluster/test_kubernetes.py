@@ -139,6 +139,19 @@ def test_a_pod_takes_the_most_that_it_runs_at_once(setup_cores, free):
     assert units(cluster_of(k8s(k8s_node("a"), pod))) == {"k8s-8c/cpu": free}
 
 
+@pytest.mark.parametrize(
+    ("wanted", "pending", "free"), [("1", "", 5), ("6", "Deferred", 2), ("64", "Infeasible", 5)]
+)
+def test_a_pod_that_is_being_resized_takes_what_the_scheduler_counts(wanted, pending, free):
+    pod = k8s_pod("a", {"cpu": wanted})
+    pod["spec"]["containers"][0]["name"] = "main"
+    pod["status"] |= {
+        "containerStatuses": [{"name": "main", "resources": {"requests": {"cpu": "3"}}}],
+        "conditions": [{"type": "PodResizePending", "status": "True", "reason": pending}],
+    }
+    assert units(cluster_of(k8s(k8s_node("a"), pod))) == {"k8s-8c/cpu": free}
+
+
 def test_what_the_reply_cannot_tell_is_noted():
     page = k8s(k8s_node("a")) | {"metadata": {"continue": "abc"}}
     assert [note[:16] for note in cluster_of(page).notes] == [

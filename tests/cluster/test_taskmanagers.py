@@ -26,6 +26,13 @@ def test_taken_slots_use_their_share_of_the_cores(cores, slots, offered):
     assert sum(units(cluster).values()) == offered
 
 
+def test_a_card_counts_under_any_name_that_says_its_kind():
+    total = {"extendedResources": {"nvidia-GPU": 2.0, "licence": 5.0}}
+    free = {"extendedResources": {"nvidia-GPU": 1.0}}
+    cluster = cluster_of(flink(taskmanager("a", totalResource=total, freeResource=free)))
+    assert units(cluster) == {"flink-2c/cpu": 2, "flink-2c/gpu": 1}
+
+
 def test_a_taken_gpu_is_not_offered():
     assert units(cluster_of(flink(taskmanager("a", gpus=(1, 0))))) == {"flink-2c/cpu": 2}
 

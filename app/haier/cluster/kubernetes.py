@@ -56,6 +56,7 @@ class _Taint(Reply):
 class _Condition(Reply):
     type: str
     status: str | bool
+    reason: str | None = None
     message: str | None = None
 
 
@@ -84,12 +85,16 @@ class _Node(Reply):
 
 
 class _Container(Reply):
+    """As a pod's spec describes it, or its status."""
+
+    name: str = ""
     requests: _Quantities = _at("resources", "requests", default={})
     limits: _Quantities = _at("resources", "limits", default={})
+    allocated_resources: _Quantities = Field(default_factory=dict)
     restart_policy: str = ""
 
     def asks(self) -> Counter[str]:
-        return _millis(self.limits | self.requests)
+        return _millis(self.limits | self.requests) | _millis(self.allocated_resources)
 
 
 class _Pod(Reply):
@@ -99,16 +104,30 @@ class _Pod(Reply):
     init_containers: list[_Container] = _at("spec", "initContainers", default=[])
     overhead: _Quantities = _at("spec", "overhead", default={})
     requests: _Quantities = _at("spec", "resources", "requests", default={})
+    statuses: list[_Container] = _at("status", "containerStatuses", default=[])
+    init_statuses: list[_Container] = _at("status", "initContainerStatuses", default=[])
+    conditions: list[_Condition] = _at("status", "conditions", default=[])
 
     def asks(self) -> Counter[str]:
         """The scheduler's rule: the most that runs at once, during start-up or after it."""
+        held = {status.name: status.asks() for status in self.statuses + self.init_statuses}
+        refused = any(
+            (condition.type, condition.reason) == ("PodResizePending", "Infeasible")
+            for condition in self.conditions
+        )
+
+        def takes(container: _Container) -> Counter[str]:
+            """A resize counts at the larger of its two sizes, unless the node has refused it."""
+            has = held.get(container.name, Counter())
+            return has if has and refused else has | container.asks()
+
         sidecars: Counter[str] = Counter()
         peak: Counter[str] = Counter()
         for container in self.init_containers:
-            peak |= sidecars + container.asks()
+            peak |= sidecars + takes(container)
             if container.restart_policy == "Always":
-                sidecars += container.asks()
-        peak |= sum((container.asks() for container in self.containers), sidecars)
+                sidecars += takes(container)
+        peak |= sum(map(takes, self.containers), sidecars)
         return (peak | _millis(self.requests)) + _millis(self.overhead)
 
 

@@ -38,9 +38,10 @@ class _TaskManager(Reply):
         match = _HOST.search(self.path)
         return match[1] if match else "localhost"
 
-    def free_cards(self, kind: Kind) -> float:
+    @property
+    def free(self) -> _Resources:
         # Flink drops a resource from the map once none of it is left.
-        return (self.extended if self.free_extended is None else self.free_extended).get(kind, 0)
+        return self.extended if self.free_extended is None else self.free_extended
 
 
 class _TaskManagers(Reply):
@@ -64,8 +65,8 @@ def _host(name: str, managers: Sequence[_TaskManager]) -> Host:
     free_slots = min(slots, sum(manager.free_slots for manager in managers))
     parts = [Part(kind="cpu", count=cores, used=_used_cores(cores, slots, free_slots))]
     for kind in _ACCELERATORS:
-        cards = int(sum(manager.extended.get(kind, 0) for manager in managers))
-        free = int(sum(manager.free_cards(kind) for manager in managers))
+        cards = _cards(kind, [manager.extended for manager in managers])
+        free = _cards(kind, [manager.free for manager in managers])
         if cards:
             parts.append(Part(kind=kind, count=cards, used=max(0, cards - free)))
     blocked = all(manager.blocked for manager in managers)
@@ -79,6 +80,11 @@ def _host(name: str, managers: Sequence[_TaskManager]) -> Host:
         state="draining" if blocked else "up",
         reason="Flink has blocked it as slow." if blocked else "",
     )
+
+
+def _cards(kind: Kind, resources: Sequence[_Resources]) -> int:
+    """Users name external resources, so any name with the kind in it counts, as in a job."""
+    return int(sum(n for each in resources for name, n in each.items() if kind in name.lower()))
 
 
 def _used_cores(cores: int, slots: int, free_slots: int) -> int:
