@@ -6,6 +6,7 @@ import pytest
 
 from haier import settings
 from haier.cluster.assemble import assemble
+from haier.cluster.reply import tls_context
 from haier.errors import HaierError, InputError
 from haier.service.managers import configured
 from tests.cluster.managers import YARN_NODES, Manager
@@ -94,6 +95,19 @@ def test_kubernetes_is_read_page_by_page_over_tls_with_a_rotating_token(tmp_path
             token.write_text(f"{secret}\n")
             assert assemble(kubernetes.read()).devices[0].hosts == {"a": 8, "b": 5}
             assert server.requests[-1][2] == f"Bearer {secret}"
+
+
+def test_a_named_authority_needs_no_key_identifiers_on_any_python(monkeypatch):
+    def as_in_python_3_13(cafile):
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls.verify_flags |= ssl.VERIFY_X509_STRICT
+        return tls
+
+    monkeypatch.setattr(ssl, "create_default_context", as_in_python_3_13)
+    named, public = tls_context("ca.crt", None), tls_context(None, None)
+    assert (named.verify_mode, named.check_hostname) == (ssl.CERT_REQUIRED, True)
+    assert ssl.VERIFY_X509_STRICT not in named.verify_flags
+    assert ssl.VERIFY_X509_STRICT in public.verify_flags
 
 
 def test_pods_that_may_not_be_listed_are_noted_but_another_failure_is_one():

@@ -1,12 +1,15 @@
-"""What the readers of YARN's, Kubernetes' and Flink's replies share."""
+"""What YARN, Kubernetes and Flink share in being asked and in how their replies are read."""
 
+import ssl
+from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 
 from haier.cluster.limits import MAX_HOST_UNITS
-from haier.errors import invalid
+from haier.errors import InputError, invalid
+from haier.files import read_file
 
 # YARN's available cores go below zero when it schedules by memory alone.
 Amount = Annotated[int, Field(ge=-MAX_HOST_UNITS, le=MAX_HOST_UNITS)]
@@ -27,6 +30,28 @@ def checked(shape: type[_R], reply: Any, subject: str) -> _R:
         return shape.model_validate(reply)
     except ValidationError as error:
         raise invalid(subject, error) from None
+
+
+def tls_context(ca_file: Path | str | None, certificate_file: Path | str | None) -> ssl.SSLContext:
+    try:
+        tls = ssl.create_default_context(cafile=ca_file)
+        if certificate_file:
+            tls.load_cert_chain(certificate_file)
+    except OSError as error:
+        files = " or ".join(str(file) for file in (ca_file, certificate_file) if file)
+        raise InputError(f"cannot load {files}: {error}") from error
+    if ca_file:
+        # Python 3.13 demands key identifiers, which the authorities of older clusters lack.
+        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    return tls
+
+
+def read_secret(file: Path) -> str:
+    """A value for an HTTP header."""
+    secret = read_file(file).decode("utf-8-sig", errors="replace").strip()
+    if not (secret and secret.isascii() and secret.isprintable()):
+        raise InputError(f"{file} must hold one line of ASCII")
+    return secret
 
 
 def one_line(report: str) -> str:

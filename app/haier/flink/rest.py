@@ -1,7 +1,6 @@
 """A client for a JobManager's REST API."""
 
 import re
-import ssl
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,7 +9,8 @@ from urllib.parse import urlencode
 
 import httpx
 
-from haier.errors import ConflictError, InputError, NotFoundError, UnavailableError
+from haier.cluster.reply import read_secret, tls_context
+from haier.errors import ConflictError, NotFoundError, UnavailableError
 from haier.flink.replies import (
     Checkpoints,
     Failure,
@@ -30,22 +30,9 @@ _SOURCE_OUTPUT = re.compile(r"Source__.*\.numRecordsOut")
 
 def connection(spec: FlinkClusterSpec) -> dict[str, Any]:
     """Arguments for an httpx client that speaks to this cluster, and through no proxy."""
-    verify: ssl.SSLContext | bool = False
-    headers = {}
-    try:
-        if spec.url.startswith("https:"):
-            verify = ssl.create_default_context(cafile=spec.ca_file)
-            if spec.certificate_file:
-                verify.load_cert_chain(spec.certificate_file)
-        if spec.authorization_file:
-            value = Path(spec.authorization_file).read_text(encoding="utf-8-sig").strip()
-            if not (value.isascii() and value.isprintable()):
-                raise InputError(f"{spec.authorization_file} must hold one line of ASCII")
-            headers["authorization"] = value
-    except OSError as error:
-        raise InputError(f"cannot load the credentials for {spec.url}: {error}") from error
-    except UnicodeDecodeError:
-        raise InputError(f"{spec.authorization_file} is not UTF-8 text") from None
+    verify = spec.url.startswith("https:") and tls_context(spec.ca_file, spec.certificate_file)
+    file = spec.authorization_file
+    headers = {"authorization": read_secret(Path(file))} if file else {}
     return {"base_url": spec.url, "verify": verify, "headers": headers, "trust_env": False}
 
 

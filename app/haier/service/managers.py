@@ -1,6 +1,5 @@
 """Asking YARN and Kubernetes for their nodes. Only the configured addresses are ever called."""
 
-import ssl
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -15,9 +14,9 @@ from haier import documents
 from haier.cluster.inventory import Inventory
 from haier.cluster.kubernetes import read_nodes, read_pods
 from haier.cluster.limits import MAX_CLUSTER_BYTES
+from haier.cluster.reply import read_secret, tls_context
 from haier.cluster.yarn import read_yarn
 from haier.errors import ForbiddenError, HaierError, InputError, UnavailableError, invalid
-from haier.files import read_file
 from haier.settings import FromEnvironment, Settings
 
 _YARN_NODES = "/ws/v1/cluster/nodes"
@@ -169,29 +168,15 @@ def _session(
     """Credentials are read anew for each poll, since Kubernetes rotates them."""
     headers = {"Accept": "application/json"}
     if token_file:
-        token = read_file(token_file).decode("utf-8-sig", errors="replace").strip()
-        if not (token and token.isascii() and token.isprintable()):
-            raise InputError(f"{token_file} must hold one line of ASCII")
-        headers["Authorization"] = f"Bearer {token}"
+        headers["Authorization"] = f"Bearer {read_secret(token_file)}"
     try:
         with httpx.Client(
             headers=headers,
             auth=(url.username, url.password) if url.username else None,
-            verify=url.scheme == "https" and _tls(ca_file, certificate_file),
+            verify=url.scheme == "https" and tls_context(ca_file, certificate_file),
             timeout=_TIMEOUT,
             trust_env=False,
         ) as client:
             yield _Session(client, url)
     except httpx.HTTPError as error:
         raise UnavailableError(str(error) or type(error).__name__) from error
-
-
-def _tls(ca_file: Path | None, certificate_file: Path | None) -> ssl.SSLContext:
-    try:
-        tls = ssl.create_default_context(cafile=ca_file)
-        if certificate_file:
-            tls.load_cert_chain(certificate_file)
-    except OSError as error:
-        files = " or ".join(str(file) for file in (ca_file, certificate_file) if file)
-        raise InputError(f"cannot load {files}: {error}") from error
-    return tls
