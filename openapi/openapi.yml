@@ -8,6 +8,8 @@ info:
     The routes outside `/v1` are those of E2Data's original HAIER. Wherever a route takes a job's
     id, Flink's 32 hex digits name the caller's newest job with that `status.flink_job_id`.
 
+    Under `/v1`, a query parameter that a route does not have is refused.
+
     Once any token exists, every call needs one. `x-role` is the least role that an operation
     takes: `viewer`, `submitter` or `admin`.
   license: {name: Apache-2.0, url: "https://www.apache.org/licenses/LICENSE-2.0"}
@@ -391,6 +393,9 @@ paths:
       x-role: viewer
       tags: [cluster]
       summary: Devices and their use
+      parameters:
+        - {$ref: "#/components/parameters/AtMost"}
+        - {$ref: "#/components/parameters/After"}
       responses:
         "200":
           description: Every device.
@@ -555,6 +560,18 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
   /v1/tokens/{id}:
     parameters: [{$ref: "#/components/parameters/Id"}]
+    get:
+      operationId: haier.api.tokens.get_token
+      x-role: admin
+      tags: [access]
+      summary: One token, without its secret
+      responses:
+        "200":
+          description: The token.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Token"}}
+        "4XX": {$ref: "#/components/responses/Problem"}
+        "503": {$ref: "#/components/responses/Unavailable"}
     delete:
       operationId: haier.api.tokens.revoke_token
       x-role: admin
@@ -679,7 +696,6 @@ paths:
       tags: [tenants]
       summary: List tenants
       parameters:
-        - {$ref: "#/components/parameters/State"}
         - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
         - {$ref: "#/components/parameters/Limit"}
@@ -713,7 +729,6 @@ paths:
       tags: [tenants]
       summary: Delete the tenants that match; at least one filter is needed
       parameters:
-        - {$ref: "#/components/parameters/State"}
         - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
       responses:
@@ -754,6 +769,10 @@ paths:
           description: The tenant.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Tenant"}}
+        "201":
+          description: Created.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Tenant"}}
         "4XX": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Unavailable"}
     patch:
@@ -789,8 +808,6 @@ paths:
       tags: [partitions]
       summary: List partitions
       parameters:
-        - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/After"}
@@ -823,8 +840,6 @@ paths:
       tags: [partitions]
       summary: Delete the partitions that match; at least one filter is needed
       parameters:
-        - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
       responses:
         "200":
@@ -864,6 +879,10 @@ paths:
           description: The partition.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Partition"}}
+        "201":
+          description: Created.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Partition"}}
         "4XX": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Unavailable"}
     patch:
@@ -899,7 +918,6 @@ paths:
       tags: [limits]
       summary: List limits
       parameters:
-        - {$ref: "#/components/parameters/State"}
         - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
         - {$ref: "#/components/parameters/Limit"}
@@ -933,7 +951,6 @@ paths:
       tags: [limits]
       summary: Delete the limits that match; at least one filter is needed
       parameters:
-        - {$ref: "#/components/parameters/State"}
         - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
       responses:
@@ -974,6 +991,10 @@ paths:
           description: The limit.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Limit"}}
+        "201":
+          description: Created.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Limit"}}
         "4XX": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Unavailable"}
     patch:
@@ -1010,7 +1031,6 @@ paths:
       summary: List hosts
       parameters:
         - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/After"}
@@ -1044,7 +1064,6 @@ paths:
       summary: Delete the hosts that match; at least one filter is needed
       parameters:
         - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
       responses:
         "200":
@@ -1082,6 +1101,10 @@ paths:
       responses:
         "200":
           description: The host.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Host"}}
+        "201":
+          description: Created.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Host"}}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -1133,8 +1156,6 @@ paths:
       tags: [sites]
       summary: List sites
       parameters:
-        - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/After"}
@@ -1167,8 +1188,6 @@ paths:
       tags: [sites]
       summary: Delete the sites that match; at least one filter is needed
       parameters:
-        - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
       responses:
         "200":
@@ -1206,6 +1225,10 @@ paths:
       responses:
         "200":
           description: The site.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Site"}}
+        "201":
+          description: Created.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Site"}}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -1343,6 +1366,9 @@ paths:
       x-role: viewer
       tags: [costs]
       summary: The operators of the last 100 programs submitted
+      parameters:
+        - {$ref: "#/components/parameters/AtMost"}
+        - {$ref: "#/components/parameters/After"}
       responses:
         "200":
           description: The operators.
@@ -1378,6 +1404,9 @@ paths:
       tags: [flink-clusters]
       summary: The jobs that a Flink cluster has, newest first
       description: A tenant sees only those that it submitted through the gateway.
+      parameters:
+        - {$ref: "#/components/parameters/AtMost"}
+        - {$ref: "#/components/parameters/After"}
       responses:
         "200":
           description: The jobs.
@@ -1399,7 +1428,7 @@ paths:
         fills `status.flink.options`. With a `policy` or `scaling`, HAIER chooses by itself.
       requestBody:
         content:
-          application/json: {schema: {$ref: "#/components/schemas/JobSpec"}}
+          application/json: {schema: {$ref: "#/components/schemas/JobWrite"}}
       responses:
         "201":
           description: The new job.
@@ -1415,7 +1444,6 @@ paths:
       summary: List Flink clusters
       parameters:
         - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/After"}
@@ -1449,7 +1477,6 @@ paths:
       summary: Delete the Flink clusters that match; at least one filter is needed
       parameters:
         - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
       responses:
         "200":
@@ -1487,6 +1514,10 @@ paths:
       responses:
         "200":
           description: The Flink cluster.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/FlinkCluster"}}
+        "201":
+          description: Created.
           content:
             application/json: {schema: {$ref: "#/components/schemas/FlinkCluster"}}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -1550,7 +1581,7 @@ paths:
             application/json: {schema: {$ref: "#/components/schemas/DeadLetterCount"}}
         "4XX": {$ref: "#/components/responses/Problem"}
         "503": {$ref: "#/components/responses/Unavailable"}
-  /v1/webhooks/{id}/replay:
+  /v1/webhooks/{id}/dead-letters/replay:
     parameters:
       - {$ref: "#/components/parameters/Id"}
     post:
@@ -1575,8 +1606,6 @@ paths:
       tags: [webhooks]
       summary: List webhooks
       parameters:
-        - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
         - {$ref: "#/components/parameters/Limit"}
         - {$ref: "#/components/parameters/After"}
@@ -1609,8 +1638,6 @@ paths:
       tags: [webhooks]
       summary: Delete the webhooks that match; at least one filter is needed
       parameters:
-        - {$ref: "#/components/parameters/State"}
-        - {$ref: "#/components/parameters/Tenant"}
         - {$ref: "#/components/parameters/Search"}
       responses:
         "200":
@@ -1648,6 +1675,10 @@ paths:
       responses:
         "200":
           description: The webhook.
+          content:
+            application/json: {schema: {$ref: "#/components/schemas/Webhook"}}
+        "201":
+          description: Created.
           content:
             application/json: {schema: {$ref: "#/components/schemas/Webhook"}}
         "4XX": {$ref: "#/components/responses/Problem"}
@@ -1689,6 +1720,7 @@ components:
     PlanId: {name: plan_id, in: path, required: true, schema: {type: integer, minimum: 0, maximum: 2147483647}}
     IfMatch: {name: If-Match, in: header, schema: {type: string}, description: "The `metadata.version` last seen, quoted or not. If it has changed the reply is 412."}
     Limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    AtMost: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: "Left out, the whole list."}
     After: {name: after, in: query, schema: {$ref: "#/components/schemas/Cursor"}, description: The previous page's `next`.}
     State: {name: state, in: query, schema: {type: string}, description: "One state, or several with commas between them."}
     Tenant: {name: tenant, in: query, schema: {type: string}, description: This tenant and those below it.}
@@ -1861,9 +1893,7 @@ components:
             step: {type: number, exclusiveMinimum: true, maximum: 64, minimum: 1}
             window_s: {type: number, exclusiveMinimum: true, maximum: 86400, minimum: 0}
             cooldown_s: {type: number, maximum: 604800, minimum: 0}
-            order:
-              type: string
-              enum: [reserve-first, release-first]
+            reserve_first: {type: boolean, description: Whether a larger plan must fit beside the old one.}
     JobStatus:
       type: object
       required: [state, reason, flink_job_id, plan_id, chosen_by, progress, lower_bounds, format, vertices, streaming, clients, choose_at]
@@ -2048,11 +2078,11 @@ components:
       allOf:
         - $ref: "#/components/schemas/Plan"
         - type: object
-          required: [placements, energy_by_device, network_energy]
+          required: [placements, joules_by_device, network_joules]
           properties:
             placements: {type: array, items: {$ref: "#/components/schemas/Placement"}}
-            energy_by_device: {type: object, additionalProperties: {type: number}}
-            network_energy: {type: number}
+            joules_by_device: {type: object, additionalProperties: {type: number}}
+            network_joules: {type: number}
     Front:
       type: object
       required: [items, spares, baseline, devices, interim, warnings, input_bytes, search, revision, next]
@@ -2191,7 +2221,7 @@ components:
         time: {type: string, format: date-time}
         kind: {type: string}
         id: {type: string}
-        type: {type: string, description: "`created`, `updated`, `deleted`, or what happened to a job, such as `planned`."}
+        type: {type: string, description: "Such as `created` or `planned`; docs/api.md lists them. A later version may add more."}
         tenant: {type: string, nullable: true}
         actor: {type: string}
         object: {type: object, nullable: true, additionalProperties: true, description: The resource after the change.}
@@ -2284,7 +2314,7 @@ components:
       description: A change that the job must make by the deadline.
       required: [action, plan_id, by, deadline]
       properties:
-        action: {type: string, enum: [shrink, stop, resize]}
+        action: {type: string, enum: [shrink, stop, rescale]}
         plan_id: {type: integer, nullable: true}
         by: {type: string, nullable: true, description: The job that preempts it.}
         deadline: {type: string, format: date-time}
@@ -2341,7 +2371,7 @@ components:
           description: In the order of serving.
           items:
             type: object
-            required: [job, name, tenant, priority, standing, since, reason, holds_for]
+            required: [job, name, tenant, priority, standing, since, reason, promised_at]
             properties:
               job: {type: string}
               name: {type: string}
@@ -2350,7 +2380,7 @@ components:
               standing: {$ref: "#/components/schemas/Standing"}
               since: {type: string, format: date-time}
               reason: {type: string, nullable: true}
-              holds_for: {type: string, format: date-time, nullable: true, description: "For the job that has the hold, its promised start."}
+              promised_at: {type: string, format: date-time, nullable: true, description: "For the job that has the hold, its promised start."}
         running:
           type: array
           items:
@@ -2371,11 +2401,11 @@ components:
           type: array
           items:
             type: object
-            required: [id, kind, units, reserved, earmarked, used_by_others, unavailable, idle]
+            required: [id, kind, total_units, reserved, earmarked, used_by_others, unavailable, idle]
             properties:
               id: {type: string}
               kind: {type: string}
-              units: {type: integer}
+              total_units: {type: integer, description: "The sum of the five below. A device's `spec.units` leaves out what others use."}
               reserved: {type: integer}
               earmarked: {type: integer, description: Set aside for a job that waits for its victims.}
               used_by_others: {type: integer}
@@ -2688,11 +2718,11 @@ components:
 
     Imported:
       type: object
-      required: [samples, set_aside, features, profiles]
+      required: [sample_count, set_aside_count, feature_count, profiles]
       properties:
-        samples: {type: integer}
-        set_aside: {type: integer, description: Samples that cannot be true.}
-        features: {type: integer, description: Feature-extraction reports.}
+        sample_count: {type: integer}
+        set_aside_count: {type: integer, description: Samples that cannot be true.}
+        feature_count: {type: integer, description: Feature-extraction reports.}
         profiles: {type: array, items: {type: string}, description: The ids of the profiles that they went to.}
     ProfileSpec:
       type: object
@@ -2771,7 +2801,7 @@ components:
         next: {type: integer, nullable: true}
     ExplainedOption:
       type: object
-      required: [device, units, parallelism, chosen, seconds, joules, intervals, source, energy_assumed, compute_s, copy_s, startup_s, samples, basis]
+      required: [device, units, parallelism, chosen, seconds, joules, intervals, source, energy_assumed, compute_s, copy_s, startup_s, sample_count, basis]
       properties:
         device: {type: string}
         units: {type: integer}
@@ -2781,16 +2811,16 @@ components:
         joules: {type: number}
         intervals:
           type: object
-          required: [exec_time, power_cons]
+          required: [seconds, joules]
           properties:
-            exec_time: {$ref: "#/components/schemas/Interval"}
-            power_cons: {$ref: "#/components/schemas/Interval"}
+            seconds: {$ref: "#/components/schemas/Interval"}
+            joules: {$ref: "#/components/schemas/Interval"}
         source: {$ref: "#/components/schemas/Source"}
         energy_assumed: {type: boolean, description: Whether the power behind the joules was never measured.}
         compute_s: {type: number}
         copy_s: {type: number}
         startup_s: {type: number}
-        samples: {type: integer, description: The samples or runs behind it.}
+        sample_count: {type: integer, description: The samples or runs behind it.}
         basis: {type: array, items: {type: string}}
     Explanation:
       type: object
@@ -2855,7 +2885,7 @@ components:
       type: object
       additionalProperties: false
       required: [url]
-      description: Files are on HAIER's host, in the folder that `HAIER_FLINK_CREDENTIALS` names.
+      description: Files are on HAIER's host, in the folder that `HAIER_FLINK_CREDENTIALS_DIR` names.
       properties:
         url: {type: string, maxLength: 2000, description: The JobManager's REST address.}
         ca_file: {type: string, description: Certificates to trust in place of the system's.}
@@ -2864,30 +2894,32 @@ components:
         discover: {type: boolean, description: Whether to learn from jobs that did not pass the gateway.}
     FlinkClusterStatus:
       type: object
-      required: [reachable, reason, version, slots, free_slots]
+      required: [state, reason, version, slots, free_slots]
       properties:
-        reachable: {type: boolean, nullable: true, description: Null until it has been tried.}
+        state: {type: string, enum: [unknown, up, down], description: Unknown until it has been tried.}
         reason: {type: string, nullable: true}
         version: {type: string, nullable: true}
         slots: {type: integer}
         free_slots: {type: integer}
     FlinkJobList:
       type: object
-      required: [items]
+      required: [items, revision, next]
       properties:
         items:
           type: array
           items:
             type: object
-            required: [flink_job_id, name, state, streaming, started, duration_s, job_id]
+            required: [flink_job_id, name, state, streaming, started_at, duration_s, job]
             properties:
               flink_job_id: {type: string}
               name: {type: string}
               state: {type: string}
               streaming: {type: boolean, nullable: true, description: Older versions of Flink do not say.}
-              started: {type: number, description: Seconds since 1970.}
+              started_at: {type: string, format: date-time}
               duration_s: {type: number}
-              job_id: {type: string, nullable: true, description: HAIER's newest job for it.}
+              job: {type: string, nullable: true, description: HAIER's newest job for it.}
+        revision: {type: integer}
+        next: {type: integer, nullable: true}
 
     Webhook:
       type: object
@@ -2935,11 +2967,11 @@ components:
         lost: {type: integer, description: "Events that were removed unsent, because the log passed HAIER_MAX_EVENTS."}
     DeadLetter:
       type: object
-      required: [webhook, revision, failed, reason, replaying, event]
+      required: [webhook, revision, failed_at, reason, replaying, event]
       properties:
         webhook: {type: string}
         revision: {type: integer}
-        failed: {type: string, format: date-time}
+        failed_at: {type: string, format: date-time}
         reason: {type: string}
         replaying: {type: boolean, description: It waits to be sent again.}
         event: {$ref: "#/components/schemas/Event"}

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from haier.errors import InputError, LimitError, invalid
 from haier.limits import MAX_JSON_NESTING, MAX_JSON_VALUES
 
+Document = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
 
 

@@ -6,7 +6,7 @@ import io
 from collections import defaultdict
 from collections.abc import Mapping
 
-from haier.reports import Document
+from haier.documents import Document
 
 _COLUMNS = {
     "task": "task",

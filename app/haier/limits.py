@@ -13,8 +13,8 @@ MAX_PLANS = 1_000
 MAX_SEARCH_SECONDS = 600
 MAX_ASK_SECONDS = 86_400
 MAX_NAME_LENGTH = 1_000
-MAX_WAITING = 2_000
-"""Submissions and watches that hold a connection open, for each API process."""
+MAX_HELD_CONNECTIONS = 2_000
+"""For each API process: this many waiting submissions, and as many watches."""
 MAX_QUEUED_SEARCHES = 10_000
 MAX_REQUESTS_PER_SECOND = 1_000
 """For each caller and API process; ten seconds' worth may come at once."""

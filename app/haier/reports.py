@@ -1,14 +1,11 @@
 """Graphs, fronts and plans as JSON documents, the same from the command line and the API."""
 
-from typing import Any
-
 from haier.costs import plan_quality
+from haier.documents import Document
 from haier.graphs import JobGraph
 from haier.planner import Plan, Problem
 from haier.planner.policy import rank
 from haier.planning import Costs, Result, Source
-
-Document = dict[str, Any]
 
 
 def graph(source: Source) -> Document:
@@ -125,7 +122,7 @@ def detail(costs: Costs, summary: Document, plan: Plan) -> Document:
         for index, (task, choice) in enumerate(zip(problem.tasks, plan.choices, strict=True))
         for option in [task.options[choice]]
     ]
-    energy = {"energy_by_device": plan.energy_by_device_j, "network_energy": plan.network_energy_j}
+    energy = {"joules_by_device": plan.energy_by_device_j, "network_joules": plan.network_energy_j}
     return summary | energy | {"placements": placements}
 
 

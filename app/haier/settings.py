@@ -1,9 +1,10 @@
 """How a process is set up: flags first, then `HAIER_*` variables. docs/settings.md lists them."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from haier import limits
@@ -18,10 +19,28 @@ Names = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 """A list that a variable gives with commas between its items."""
 
 
+def _unless_a_link(value: object) -> object:
+    """Kubernetes sets NAME_PORT to tcp://… in every pod, for each Service such as `haier`."""
+    if isinstance(value, str) and value.startswith("tcp://"):
+        raise PydanticUseDefault
+    return value
+
+
+_Port = Annotated[int, Field(ge=0, le=65535)]
+
+
 class FromEnvironment(BaseSettings):
     """The base of every group of settings."""
 
     model_config = SettingsConfigDict(env_prefix="HAIER_", env_ignore_empty=True, frozen=True)
+
+    @classmethod
+    def load(cls, **flags: Any) -> Self:
+        """The settings, with the flags that were given in place of their variables."""
+        try:
+            return cls(**{name: value for name, value in flags.items() if value is not None})
+        except ValidationError as error:
+            raise invalid("bad setting", error) from error
 
 
 class Settings(FromEnvironment):
@@ -34,30 +53,30 @@ class Settings(FromEnvironment):
     demo: bool = False
 
     host: str = "127.0.0.1"
-    port: int = Field(default=8080, ge=0, le=65535)
+    port: Annotated[_Port, BeforeValidator(_unless_a_link)] = 8080
     open: bool = False
     allowed_hosts: Names = ()
     allowed_origins: Names = ()
     admin_token: SecretStr | None = Field(default=None, min_length=20)
-    tls_certificate: Path | None = None
-    tls_key: Path | None = None
+    tls_certificate_file: Path | None = None
+    tls_key_file: Path | None = None
 
     flink: str | None = None
-    gateway_port: int | None = Field(default=None, ge=0, le=65535)
+    gateway_port: Annotated[_Port | None, BeforeValidator(_unless_a_link)] = None
 
-    ask: float | None = Field(default=None, ge=0, le=limits.MAX_ASK_SECONDS)
+    ask_s: float | None = Field(default=None, ge=0, le=limits.MAX_ASK_SECONDS)
     workers: int = Field(default=1, ge=0, le=256)
     max_workers: int | None = Field(default=None, ge=1, le=256)
     max_wait_s: float = Field(default=600, gt=0)
     e2data_fpgas: bool = True
 
     max_upload_bytes: int = Field(default=limits.MAX_UPLOAD_BYTES, gt=0, le=limits.MAX_UPLOAD_BYTES)
-    max_waiting: int = Field(default=limits.MAX_WAITING, gt=0)
-    max_queued: int = Field(default=limits.MAX_QUEUED_SEARCHES, gt=0)
+    max_held_connections: int = Field(default=limits.MAX_HELD_CONNECTIONS, gt=0)
+    max_queued_searches: int = Field(default=limits.MAX_QUEUED_SEARCHES, gt=0)
     max_requests_per_s: float = Field(default=limits.MAX_REQUESTS_PER_SECOND, gt=0)
 
     log_format: Literal["text", "json"] = "text"
-    log_lines: int = Field(default=20_000, gt=0)
+    keep_logs: int = Field(default=20_000, gt=0)
 
     clock_file: Path | None = None
     """For tests: a file with the seconds by which the service's clock runs ahead."""
@@ -71,9 +90,4 @@ class Settings(FromEnvironment):
         return f"sqlite:///{self.data.resolve() / 'haier.db'}"
 
 
-def load(**flags: Any) -> Settings:
-    """The settings, with the flags that were given in place of their variables."""
-    try:
-        return Settings(**{name: value for name, value in flags.items() if value is not None})
-    except ValidationError as error:
-        raise invalid("bad setting", error) from error
+load = Settings.load

@@ -195,7 +195,7 @@ def check_replay(desk):
 
 def check_holds_not_delayed(before, desk, step, events):
     """Only the holder's betters, a renewal from before the hold, or lost units may delay it."""
-    if step in ("renew", "resize", "probe", "cordon", "report", "obey", "refuse"):
+    if step in ("renew", "rescale", "probe", "cordon", "report", "obey", "refuse"):
         return
     for id, job in desk.ledger.jobs.items():
         old = before.jobs[id].hold if id in before.jobs else None
@@ -262,8 +262,8 @@ def test_the_histories_reach_every_kind_of_decision():
         events += walk.desk.events
     orders = [event.job.order for event in events if event.type == "preempted"]
     assert {event.type for event in events} >= {
-        *("reprioritised", "unassigned", "resizing", "renewed", "order-withdrawn"),
-        *("host-down", "host-up", "host-blacklisted"),
+        *("reprioritised", "unassigned", "rescaling", "renewed", "order-withdrawn"),
+        *("down", "up", "blacklisted"),
     }
     assert {order.action for order in orders if order.by} == {"shrink", "stop"}
     assert any(order.refund for order in orders)

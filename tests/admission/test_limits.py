@@ -80,14 +80,14 @@ def test_a_full_queue_refuses_only_its_own_tenant():
     assert set(desk.ledger.jobs) == {"runs", "waits", "theirs"}
 
 
-def test_an_ancestors_cap_makes_a_job_take_a_smaller_plan_and_bounds_a_resize():
+def test_an_ancestors_cap_makes_a_job_take_a_smaller_plan_and_bounds_a_rescale():
     cap = {"tenant": "team", "counter": "units", "of": "gpu", "maximum": 3}
     desk = Desk(site(gpu=8), limits={"cap": cap})
     desk.submit("first", 1, tenant="team/a")
     desk.submit("second", 4, 2, tenant="team/b")
     assert desk.held("second") == {GPU: 2}
     with pytest.raises(ConflictError, match="limit cap"):
-        desk.do(jobs.resize, "second", offers(4)[0], reserve_first=False)
+        desk.do(jobs.rescale, "second", offers(4)[0], reserve_first=False)
 
 
 def test_traits_are_required_and_inherited_and_warm_labels_preferred():

@@ -120,22 +120,22 @@ def test_a_stopped_flink_job_hands_its_new_reservation_to_its_resubmission():
 
 
 @pytest.mark.parametrize(("reserve_first", "booked"), [(True, 6), (False, 4)])
-def test_a_resize_books_the_new_plan_beside_the_old_or_on_top_of_it(reserve_first, booked):
+def test_a_rescale_books_the_new_plan_beside_the_old_or_on_top_of_it(reserve_first, booked):
     desk = Desk(site(gpu=6))
     desk.submit("job", 2)
-    desk.do(jobs.resize, "job", offers(2, 4)[1], reserve_first=reserve_first)
+    desk.do(jobs.rescale, "job", offers(2, 4)[1], reserve_first=reserve_first)
     assert desk.snapshot().devices[0].reserved == booked
     desk.report("job", "rescaled")
     assert (desk.held("job"), desk.snapshot().devices[0].idle) == ({GPU: 4}, 2)
 
 
-def test_a_resize_that_does_not_fit_is_refused_but_a_smaller_plan_always_fits():
+def test_a_rescale_that_does_not_fit_is_refused_but_a_smaller_plan_always_fits():
     desk = Desk(site(gpu=4))
     desk.submit("job", 3)
     with pytest.raises(ConflictError, match="not free beside"):
-        desk.do(jobs.resize, "job", offers(3, 4)[1], reserve_first=True)
-    desk.do(jobs.resize, "job", offers(3, 2)[1], reserve_first=True)
-    assert desk.orders() == {"job": "resize"}
+        desk.do(jobs.rescale, "job", offers(3, 4)[1], reserve_first=True)
+    desk.do(jobs.rescale, "job", offers(3, 2)[1], reserve_first=True)
+    assert desk.orders() == {"job": "rescale"}
 
 
 def test_why_a_victim_cannot_let_go_is_told_to_it_alone():

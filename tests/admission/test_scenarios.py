@@ -168,7 +168,7 @@ def host_that_fails_three_probes():
     desk = Desk(site(hosts=2, gpu=1), hosts={"main-1": {"check": check}})
     desk.submit("job", 1, retention_s=60)
     assert desk.probe("main-1", False, at=10) == desk.probe("main-1", False, at=20) == []
-    assert [event.type for event in desk.probe("main-1", False, at=30)] == ["host-down"]
+    assert [event.type for event in desk.probe("main-1", False, at=30)] == ["down"]
     return desk
 
 
@@ -185,7 +185,7 @@ def test_host_loss_requeues_after_the_retention_time():
 
 def test_recovery_within_the_retention_time_preserves_the_reservation():
     desk = host_that_fails_three_probes()
-    assert [event.type for event in desk.probe("main-1", True, at=70)] == ["host-up"]
+    assert [event.type for event in desk.probe("main-1", True, at=70)] == ["up"]
     assert desk.round(at=200) == []
     assert desk["job"].reservation.placement == {GPU: {"main-1": 1}}
 

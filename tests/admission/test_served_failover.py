@@ -103,7 +103,7 @@ def test_a_check_that_hangs_holds_no_other_up_and_ends_when_it_is_changed(shared
     assert "within 30 s" not in str(shared.get("/v1/hosts/main-1")["status"]["reason"])
     assert endpoint.probes == 1
     shared.put("hosts", "main-1", check=closed)
-    assert "refused" in shared.host("main-1", "down")["reason"]
+    until(lambda: "refused" in shared.host("main-1", "down")["reason"], "the new check")
 
 
 def test_a_cordon_keeps_new_jobs_off_and_a_drain_moves_those_that_agree(shared):

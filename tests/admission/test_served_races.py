@@ -52,7 +52,7 @@ def race_for_one_job(servers):
                 types.append(event["type"])
                 if event["type"] == "finished":
                     break
-    assert types == ["chosen", "enqueued", "assigned", "completed", "finished"]
+    assert types == ["plan-chosen", "enqueued", "assigned", "completed", "finished"]
     assert servers[1].status(job_id)["plan_id"] == front["items"][statuses.index(204)]["plan_id"]
 
 

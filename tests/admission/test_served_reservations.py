@@ -23,7 +23,7 @@ def test_with_nothing_configured_a_second_job_waits_for_the_first(shared):
     assert shared.status(second)["state"] == "reserved"
     assert shared.report(first, "finished")["state"] == "finished", "a repeat is harmless"
     assert [event["type"] for event in shared.events(first)] == [
-        *("created", "planned", "chosen", "enqueued", "assigned"),
+        *("created", "planned", "plan-chosen", "enqueued", "assigned"),
         *("running", "completed", "finished"),
     ]
 

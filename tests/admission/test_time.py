@@ -45,7 +45,7 @@ def test_a_job_gets_the_hold_only_once_it_has_waited_long():
     desk.round(at=299)
     assert desk["large"].hold is None
     desk.round(at=300)
-    assert desk.snapshot().queue[0].holds_for.timestamp() == 2000
+    assert desk.snapshot().queue[0].promised_at.timestamp() == 2000
 
 
 def test_a_long_job_may_use_what_the_hold_will_not_need():
@@ -77,7 +77,7 @@ def test_a_job_that_passed_a_hold_cannot_delay_it_by_rescaling(ordered):
     desk.submit("small", 2, lease_s=80)
     desk.now = 70
     if ordered:
-        desk.do(jobs.resize, "small", smaller, reserve_first=False)
+        desk.do(jobs.rescale, "small", smaller, reserve_first=False)
     desk.do(reports.apply, "small", reports.Report(state="rescaled", plan_id=1), smaller)
     assert (desk.held("small"), desk["small"].reservation.until) == ({GPU: 1}, 100)
     desk.round(at=100)
@@ -155,7 +155,7 @@ def test_a_job_that_a_drain_stops_is_planned_again_however_it_goes():
 
 def test_an_address_that_cannot_be_used_fails_its_own_check_only():
     check = HealthCheck(url="tcp://127.0.0.1\0:1")
-    (failure,) = asyncio.run(probes._probe_all([check]))
+    failure = asyncio.run(probes._probe(asyncio.Semaphore(), check))
     assert "null" in failure
 
 

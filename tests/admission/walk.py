@@ -76,7 +76,7 @@ class Walk:
     def step(self):
         """Do one thing, and return its name."""
         weights = {"submit": 10, "wait": 5, "report": 5, "obey": 4, "replan": 2, "refuse": 1}
-        weights |= {"renew": 1, "resize": 1, "cancel": 1, "probe": 1.5, "cordon": 0.5}
+        weights |= {"renew": 1, "rescale": 1, "cancel": 1, "probe": 1.5, "cordon": 0.5}
         (name,) = self.rng.choices(list(weights), list(weights.values()))
         with contextlib.suppress(ConflictError):
             getattr(self, name)()
@@ -137,10 +137,10 @@ class Walk:
         for job in self._pick(lambda job: job.reservation):
             self.desk.do(jobs.renew, job.id)
 
-    def resize(self):
+    def rescale(self):
         for job in self._pick(lambda job: job.reservation):
             offer = self.rng.choice(self.plans[job.id])
-            self.desk.do(jobs.resize, job.id, offer, reserve_first=self.rng.random() < 0.5)
+            self.desk.do(jobs.rescale, job.id, offer, reserve_first=self.rng.random() < 0.5)
 
     def cancel(self):
         for job in self._pick(lambda job: True):

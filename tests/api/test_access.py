@@ -100,9 +100,8 @@ def test_no_operation_reaches_another_tenants_job(guarded, tokens, reds_job):
         for method, path, _ in OPERATIONS:
             if re.search(r"\{job_?[iI]d\}", path):
                 body = bodies.get(path.rpartition("/")[2], {})
-                got = status(
-                    blue, method, filled(path, reference), json=body, params={"vertex": "v"}
-                )
+                query = {"vertex": "v"} if path.endswith("/alternatives") else {}
+                got = status(blue, method, filled(path, reference), json=body, params=query)
                 assert got == 404, (method, path)
     assert blue.delete("/v1/jobs", params={"state": "ready"}).json() == {"ids": []}
     assert blue.get("/v1/jobs", params={"tenant": "red"}).status_code == 403
@@ -215,10 +214,11 @@ def test_tokens_from_the_command_line_guard_a_server_with_tls(tmp_path):
     openssl = [program("openssl", install="openssl"), *request.split()]
     subprocess.run([*openssl, "-out", certificate, "-keyout", key], check=True, capture_output=True)
     data = ["--data", tmp_path / "data"]
+    assert "holds no HAIER database" in haier("token", "list", *data).stderr
     assert "admin's token first" in haier("token", "create", "v", "--role", "viewer", *data).stderr
     secret = haier("token", "create", "root", "--role", "admin", *data).stdout.strip()
 
-    server = Server(tmp_path, workers=0, tls_certificate=certificate, tls_key=key)
+    server = Server(tmp_path, workers=0, tls_certificate_file=certificate, tls_key_file=key)
     server.url = server.url.replace("http:", "https:")
     trusting = ssl.create_default_context(cafile=certificate)
     server.api = httpx.Client(base_url=f"{server.url}/e2data", verify=trusting, trust_env=False)

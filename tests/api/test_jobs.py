@@ -30,7 +30,7 @@ def test_kmeans_gets_a_front_with_its_loop_on_an_accelerator(server, kmeans):
     fastest = server.get(f"/v1/jobs/{job_id}/plans/{front['items'][0]['plan_id']}")
     assert {p["task"]: p["device"] for p in fastest["placements"]}[body].endswith("gpu")
     assert fastest["exec_time"] < front["baseline"]["exec_time"]
-    energy = sum(fastest["energy_by_device"].values()) + fastest["network_energy"]
+    energy = sum(fastest["joules_by_device"].values()) + fastest["network_joules"]
     assert energy == pytest.approx(fastest["power_cons"])
     bounds = server.job(job_id)["status"]["lower_bounds"]
     assert 0 < bounds["exec_time"] <= fastest["exec_time"]

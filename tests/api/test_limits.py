@@ -23,7 +23,7 @@ MULTIPART = {"Content-Type": "multipart/form-data; boundary=x"}
 def capped(tmp_path_factory):
     """Without a worker, so that what is queued stays queued."""
     with Server(
-        tmp_path_factory.mktemp("capped"), workers=0, max_waiting=1, max_queued=2
+        tmp_path_factory.mktemp("capped"), workers=0, max_held_connections=1, max_queued_searches=2
     ) as server:
         process = psutil.Process(server.process.pid)
         memory = process.memory_info().data + SPARE_BYTES
@@ -43,6 +43,15 @@ def test_an_upload_without_end_is_cut_off(capped):
     chunks = (bytes(2**20) for _ in range(2 * limits.MAX_UPLOAD_BYTES // 2**20))
     reply = capped.api.post("/v1/jobs", content=chunks, headers=MULTIPART)
     assert f"{limits.MAX_UPLOAD_BYTES:,} bytes" in refusal(reply, 413)
+
+
+@pytest.mark.parametrize(
+    ("method", "path"), [("GET", "/healthz"), ("POST", "/nowhere"), ("GET", "/e2data/v1/jobs")]
+)
+def test_a_route_that_takes_no_body_does_not_keep_one(capped, method, path):
+    chunks = (bytes(2**20) for _ in range(2 * SPARE_BYTES // 2**20))
+    reply = capped.api.request(method, f"{capped.url}{path}", content=chunks)
+    assert "65,536 bytes" in refusal(reply, 413)
 
 
 def test_a_json_body_has_a_smaller_limit(capped):
@@ -94,12 +103,20 @@ def test_a_search_past_a_limit(capped, field, limit):
     assert str(limit) in refusal(capped.api.post("/v1/jobs", files=part(KMEANS), data=spec), 400)
 
 
-def test_too_many_waiting_connections(capped):
-    with capped.api.stream("GET", "/v1/watch") as watch:
+def test_watches_and_waiting_submissions_have_a_limit_each(capped):
+    with capped.api.stream("GET", "/v1/watch") as watch, ThreadPoolExecutor() as pool:
         lines = watch.iter_lines()
         next(lines)
-        reply = capped.api.post("/flink-schedule", files=part(KMEANS))
-        assert "1 submissions and watches" in refusal(reply, 429)
+        assert "1 watches are open" in refusal(capped.api.get("/v1/watch"), 429)
+        pool.submit(capped.api.post, "/flink-schedule", files=part(KMEANS))
+        until(lambda: any(job["status"]["clients"] for job in capped.get("/v1/jobs")["items"]))
+
+        def another():
+            return capped.api.post("/flink-schedule", files=part(b"no graph"))
+
+        until(lambda: another().status_code == 429)
+        assert "1 submissions are waiting" in refusal(another(), 429)
+        capped.call("DELETE", "/v1/jobs?state=planning")
 
 
 def test_too_many_queued_searches_and_a_client_that_no_worker_serves(capped):

@@ -216,3 +216,4 @@ def test_each_log_line_is_delivered_once_and_a_cursor_takes_none(server):
     assert TRUTH["job_id"] in received
     assert "two\\nlines" in received
     assert any("[worker]" in line and " on opencl" in line for line in delivered)
+    assert server.get("/v1/logs", job=TRUTH["job_id"])["items"][0]["job"] == job_id

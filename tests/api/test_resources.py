@@ -2,9 +2,11 @@
 
 import json
 from itertools import islice
+from pathlib import Path
 
 import pytest
 
+from haier.store import event_types
 from tests.support.problems import trade_off
 
 
@@ -47,6 +49,49 @@ def test_writes_that_cannot_stand_are_refused(server, team):
     assert server.get("/v1/tenants/crud")["spec"] == team["spec"]
 
 
+def test_a_put_says_whether_it_created(server, team):
+    puts = [server.api.put("/v1/tenants/crud/new", json={"spec": {}}) for _ in range(2)]
+    assert [reply.status_code for reply in puts] == [201, 200]
+
+
+@pytest.mark.parametrize(
+    ("method", "target", "word"),
+    [
+        ("DELETE", "/v1/tenants?search=crud&tenent=other", "tenent"),
+        ("DELETE", "/v1/jobs?state=ready,waitng", "waitng"),
+        ("GET", "/v1/events?type=finishd", "finishd"),
+        ("GET", "/v1/watch?kind=jobs", "jobs"),
+    ],
+)
+def test_a_misspelt_filter_is_refused_by_name(server, team, method, target, word):
+    reply = server.api.request(method, target)
+    assert (reply.status_code, word in reply.json()["detail"]) == (400, True)
+    assert server.get("/v1/tenants/crud")["spec"] == team["spec"]
+
+
+@pytest.mark.parametrize(
+    "path", ["/nsga2/a%0Ab/plans", "/v1/jobs%0A", "/v1/tenants/a%0D", "/v1/jobs/%00"]
+)
+def test_an_address_with_a_control_character_is_refused(server, path):
+    assert "control character" in server.api.get(path).json()["detail"]
+
+
+def test_a_list_that_is_worked_out_is_paged_too(server):
+    whole, first = server.get("/v1/devices"), server.get("/v1/devices", limit=2)
+    rest = server.get("/v1/devices", after=first["next"])
+    ids = [[device["metadata"]["id"] for device in page["items"]] for page in (whole, first, rest)]
+    assert (ids[0], len(ids[1]), rest["next"]) == (ids[1] + ids[2], 2, None)
+
+
+def test_the_originals_routes_pass_over_a_parameter_that_they_lack(server):
+    assert server.get("/nsga2/params", _="1700000000") == server.get("/nsga2/params")
+
+
+def test_the_manual_names_every_type_of_event():
+    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    assert [name for name in event_types.TYPES if f"`{name}`" not in manual] == []
+
+
 def test_owned_resources_go_with_their_owner(server, team):
     server.call("PUT", "/v1/tenants/crud/child", json={"spec": {}})
     owned = {"metadata": {"owner": "tenant/crud/child"}, "spec": {"sites": []}}
@@ -77,11 +122,11 @@ def test_a_state_that_is_worked_out_at_reading_can_be_filtered_on(server):
 def test_list_then_watch_misses_nothing_and_repeats_nothing(server):
     revision = server.get("/v1/jobs")["revision"]
     job_id = server.submit(trade_off(), policy={})
-    events = watched(server, 3, after=revision, resource=job_id)
-    assert [event["type"] for event in events] == ["created", "planned", "chosen"]
+    events = watched(server, 4, after=revision, resource=job_id)
+    assert [event["type"] for event in events] == ["created", "planned", "plan-chosen", "chosen"]
     assert events[-1]["object"] == server.job(job_id)
     resumed = {"Last-Event-ID": str(events[1]["revision"])}
-    assert watched(server, 1, resumed, after=0, resource=job_id) == events[2:]
+    assert watched(server, 2, resumed, after=0, resource=job_id) == events[2:]
 
 
 def test_a_watch_from_a_revision_that_is_not_kept_says_so(server):

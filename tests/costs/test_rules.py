@@ -228,6 +228,7 @@ def test_pins_and_forbids_narrow_the_options_and_the_submitted_job_is_still_pric
             {"target": "e2data", "vertices": {"score": {"forbid": ["lean/cpu"]}}},
             "cannot pick hosts",
         ),
+        ({"target": "e2data", "vertices": {"score": {"pin": "lean/cpu"}}}, "cannot pick hosts"),
     ],
 )
 def test_a_hint_that_cannot_be_followed_is_refused(hints, message):

@@ -53,7 +53,7 @@ def test_a_posted_profile_moves_a_vertex_to_another_device(server):
         assert server.api.post("/profiling", content=body).status_code == 204
 
     _, plan, after = fastest()
-    assert (after["device"], after["source"], after["samples"]) == ("lean/gpu", "measured", 2)
+    assert (after["device"], after["source"], after["sample_count"]) == ("lean/gpu", "measured", 2)
     assert not after["energy_assumed"]
     assert after["compute_s"] == pytest.approx(10 * 2.1 / after["units"] ** 0.9)
     assert plan["measured_share"] > first_plan["measured_share"] == 0
@@ -85,7 +85,7 @@ def test_an_unmatched_profile_is_kept_listed_and_linked(server):
     assert "longer than its whole task graph" in item["status"]["reason"]
     key = next(o["key"] for o in server.get("/v1/operators")["items"] if "Nearest" in o["key"])
 
-    link = ("profiles", "link", item["metadata"]["id"], "--operator", key, "--device", "lean/gpu")
+    link = ("profile", "link", item["metadata"]["id"], "--operator", key, "--device", "lean/gpu")
     assert haier(*link, server=server.url).returncode == 0
     assert statuses(server, matched=False) == []
     linked = server.get(f"/v1/profiles/{item['metadata']['id']}")
@@ -130,16 +130,16 @@ def test_stock_tornadovm_reports_over_tcp(server):
 
 def test_the_command_line_imports_lists_and_explains(server):
     table = FILES / "measurements.csv"
-    imported = haier("profiles", "import", table, FILES / "console.log", server=server.url)
+    imported = haier("profile", "import", table, FILES / "console.log", server=server.url)
     assert f"{table}: 4 sample(s), 0 set aside" in imported.stdout
-    assert "Accumulate" in haier("profiles", "list", server=server.url).stdout
+    assert "Accumulate" in haier("profile", "list", server=server.url).stdout
 
     job_id, _ = server.planned(input_bytes=1e9, **QUICK)
     explained = haier("explain", job_id, "Combine", server=server.url).stdout
     assert "lean/gpu: DataSetJobs$Nearest is measured: 2 sample(s) on this model" in explained
     assert "Measure " in explained.splitlines()[-1]
 
-    refused = haier("profiles", "import", KMEANS, server=server.url)
+    refused = haier("profile", "import", KMEANS, server=server.url)
     assert (refused.returncode, f"{KMEANS}: no complete" in refused.stderr) == (1, True)
 
 

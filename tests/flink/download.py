@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-VERSIONS = ("1.20.5", "2.3.0")
+VERSIONS = os.environ.get("HAIER_TEST_FLINK", "1.20.5,2.3.0").split(",")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "haier" / "flink"
 
 

@@ -12,7 +12,14 @@ from haier.errors import InputError, UnavailableError
 from haier.flink.spec import FlinkClusterSpec
 from haier.flink.status import FlinkRun, Load, Outcome
 from haier.graphs import read_graph
-from haier.service import access, choosing, clusters, jobs, searching, submitting
+from haier.service import (
+    access,
+    choosing,
+    cluster_sources,
+    jobs,
+    searching,
+    submitting,
+)
 from haier.service.access import HAIER, Caller, TokenSpec
 from haier.service.flink import gateway, learning, runs, tuning
 from haier.service.flink.gateway import RefusedError, Submission
@@ -27,7 +34,7 @@ GRAPH = (GRAPHS / "v2.3-stream-window-streamgraph.bin").read_bytes()
 
 @pytest.fixture
 def submission(context):
-    clusters.prepare(context)
+    cluster_sources.prepare(context)
     with StandIn() as flink:
         yield Submission(HAIER, GRAPH, FlinkClusterSpec(url=flink.url))
 
@@ -103,7 +110,7 @@ def test_a_verdict_that_comes_too_late_is_not_recorded(context, submission):
 
 
 def test_a_tenants_stream_that_holds_nothing_is_not_rescaled(context):
-    clusters.prepare(context)
+    cluster_sources.prepare(context)
     share(context)
     graph = read_graph(GRAPH)
     run = FlinkRun(cluster="default", origin="tune", vertices=runs.first_vertices(graph))

@@ -70,10 +70,10 @@ def guarded(jobmanager, tmp_path_factory):
         "admin_token": ADMIN,
         "gateway_wait_s": 500,
         "max_wait_s": 200,
-        "gateway_max_bytes": 2**29,
+        "gateway_max_upload_bytes": 2**29,
     }
     with Gateway(tmp_path_factory.mktemp("haier"), jobmanager.url, **settings) as running:
-        until(lambda: running.get("/v1/flink-clusters/default")["status"]["reachable"], "a poll")
+        until(lambda: running.get("/v1/flink-clusters", state="up")["items"], "a poll")
         yield running
 
 
@@ -262,6 +262,20 @@ def test_a_client_that_hangs_up_submits_nothing_and_may_ask_again(gateway, flink
     assert seen.body != job.body
 
 
+def test_an_abandoned_submission_does_not_adopt_a_job_with_its_id(gateway, flink, shared):
+    gateway.call("PATCH", "/v1/settings", json={"spec": {"ask_s": 200}})
+    job, later = Job(), Job()
+    with pytest.raises(httpx.ReadTimeout):
+        job.send(gateway, shared[0], timeout=2)
+    until(lambda: gateway.get("/v1/jobs", search=job.id)["items"], "its job")
+    gateway.call("DELETE", f"/v1/jobs/{job.id}")
+    gateway.call("PATCH", "/v1/settings", json={"spec": {"ask_s": 0}})
+    later.send(gateway, ADMIN)
+    flink.jobs |= {job.id: "INITIALIZING", later.id: "INITIALIZING"}
+    gateway.when(later.id, lambda run: run["state"])
+    assert call(gateway, "PATCH", f"/v1/jobs/{job.id}", shared[0]).status_code == 403
+
+
 def test_a_job_that_flink_rejects_or_loses_holds_nothing(gateway, flink):
     rejected, lost = Job(), Job()
     flink.submit_status = 400
@@ -289,7 +303,7 @@ def test_a_job_is_followed_without_metrics_and_released_once_its_cluster_is_gone
     assert status["reason"] == "its cluster has not answered for 30 minutes"
     assert status["admission"]["reservation"] is None
     flink.down = ()
-    until(lambda: gateway.get("/v1/flink-clusters/default")["status"]["reachable"], "a poll")
+    until(lambda: gateway.get("/v1/flink-clusters/default")["status"]["state"] == "up", "a poll")
 
 
 def test_a_graph_that_haier_cannot_read_is_left_to_flink(gateway, flink):
@@ -304,7 +318,7 @@ def test_an_upload_past_the_limit_is_refused_by_name(gateway):
         headers = {"authorization": f"Bearer {ADMIN}", "content-length": str(2**30)}
         connection.request("POST", "/v1/jobs", headers=headers)
         reply = connection.getresponse()
-        assert (reply.status, b"HAIER_GATEWAY_MAX_BYTES" in reply.read()) == (413, True)
+        assert (reply.status, b"HAIER_GATEWAY_MAX_UPLOAD_BYTES" in reply.read()) == (413, True)
 
 
 def test_a_cluster_is_reached_with_tls_and_credentials_that_no_reply_shows(gateway):
@@ -326,12 +340,14 @@ def test_a_cluster_is_reached_with_tls_and_credentials_that_no_reply_shows(gatew
         gateway.call("PUT", path, json={"spec": spec})
         assert "CERTIFICATE" in until(lambda: gateway.get(path)["status"]["reason"], "a failure")
         gateway.call("PATCH", path, json={"spec": {"ca_file": str(certificate)}})
-        until(lambda: gateway.get(path)["status"]["reachable"], "a poll")
+        until(lambda: gateway.get(path)["status"]["state"] == "up", "a poll")
         assert second.polled_with == "Basic c2VjcmV0"
         assert "c2VjcmV0" not in f"{gateway.get(path)}{gateway.get('/v1/events')}{gateway.log()}"
 
         outside = {"spec": {"authorization_file": str(folder / ".." / ".." / "clock")}}
-        assert "HAIER_FLINK_CREDENTIALS" in gateway.api.patch(path, json=outside).json()["detail"]
+        assert (
+            "HAIER_FLINK_CREDENTIALS_DIR" in gateway.api.patch(path, json=outside).json()["detail"]
+        )
         moved = gateway.api.patch("/v1/flink-clusters/default", json={"spec": {"url": second.url}})
         assert moved.status_code == 409
         gateway.call("DELETE", path)

@@ -21,6 +21,11 @@ def test_options_become_the_fields_of_a_spec():
     assert (found.traits, found.resources) == (("ssd", "eu"), {"db-connections": 2})
 
 
+def test_a_size_may_have_its_unit_and_exit_codes_are_a_list():
+    found = spec(**{"input-bytes": "1.5 GB", "retry.exempt-codes": "75, 143"})
+    assert (found.input_bytes, found.retry.exempt_codes) == (1.5e9, (75, 143))
+
+
 def test_off_beats_the_settings_beside_it():
     assert spec(**{"scaling": "false", "scaling.step": "3"}).scaling is None
     assert spec(scaling="true").scaling.step == 2

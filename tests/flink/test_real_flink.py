@@ -81,7 +81,7 @@ def test_the_cluster_is_a_resource_whose_cores_count_once(flink, gateway):
     def status():
         return gateway.get("/v1/flink-clusters/default")["status"]
 
-    until(lambda: status()["reachable"], "the first poll")
+    until(lambda: status()["state"] == "up", "the first poll")
     assert (status()["version"], status()["slots"]) == (flink.version, SLOTS)
     assert [(d["spec"]["kind"], d["spec"]["units"]) for d in devices(gateway)] == [("cpu", CORES)]
 
@@ -168,9 +168,18 @@ def test_a_discovered_stream_is_tuned_and_rescaled(flink, gateway, stream):
     job_id = stream(flink.url, "found", 8)
     until(lambda: lookups(flink, job_id), "the job to run")
     listed = gateway.get("/v1/flink-clusters/default/jobs")["items"][0]
-    assert (listed["flink_job_id"], listed["state"], listed["job_id"]) == (job_id, "RUNNING", None)
+    assert (listed["flink_job_id"], listed["state"], listed["job"]) == (job_id, "RUNNING", None)
 
-    arguments = ["--flink", flink.url, "--watch", 2, "--min-records-per-s", 30, "--apply", "--json"]
+    arguments = [
+        "--flink",
+        flink.url,
+        "--measure",
+        2,
+        "--min-records-per-s",
+        30,
+        "--apply",
+        "--json",
+    ]
     done = haier("tune", job_id, *arguments)
     assert done.returncode == 0, done.stderr
     tuned = json.loads(done.stdout)
@@ -192,7 +201,8 @@ def test_a_finished_job_gets_the_options_that_its_next_run_needs(flink, gateway,
     job_id = flink.run(flink.url, "-p", 2, **job)
     flink.wait(job_id, "FINISHED")
     path = f"/v1/flink-clusters/default/jobs/{job_id}/tune"
-    tuning = gateway.call("POST", path, json={"policy": {"objective": "fastest"}})["metadata"]["id"]
+    fastest = {"policy": {"objective": "fastest"}}
+    tuning = gateway.call("POST", path, json={"spec": fastest})["metadata"]["id"]
     run = gateway.when(tuning, lambda run: run["change"] != "undecided")["flink"]
     assert run["change"] == "advised", run["reason"]
 
@@ -207,7 +217,7 @@ def test_a_finished_job_gets_the_options_that_its_next_run_needs(flink, gateway,
 
 def test_a_stream_follows_its_load_up_and_down_its_front(flink, gateway, stream, tmp_path):
     """Its windows and cooldown are far longer than a test, so only the moved clock ends them."""
-    scaling = {"window-s": 600, "cooldown-s": 10**5, "max-parallelism": 4, "order": "reserve-first"}
+    scaling = {"window-s": 600, "cooldown-s": 10**5, "max-parallelism": 4, "reserve-first": True}
     options = [f"-Dhaier.scaling.{name}={value}" for name, value in scaling.items()]
     job_id = stream(gateway.address, "tide", 2, *options, rate=130)
 
@@ -253,7 +263,8 @@ def test_one_job_is_shrunk_to_admit_another(flink, gateway, stream, tmp_path):
     assert [device["status"]["reserved"] for device in devices(gateway)] == [CORES]
 
     job = {"name": "urgent", "records": 100, "wait": 1, "out": tmp_path / "urgent"}
-    flink.wait(flink.run(gateway.address, "-p", 2, **job), "FINISHED")
+    urgent = flink.run(gateway.address, "-p", 2, **job)
+    flink.wait(urgent, "FINISHED")
 
     shrunk = gateway.when(victim, lambda run: run["change"] == "applied")
     assert (shrunk["state"], shrunk["admission"]["preemptions"]) == ("running", 1)
@@ -261,6 +272,10 @@ def test_one_job_is_shrunk_to_admit_another(flink, gateway, stream, tmp_path):
     assert 4 <= until(lambda: lookups(flink, victim), "the victim to run") < 8
     assert lines(tmp_path / "urgent") == counts(100)
     assert scrape(gateway)["haier_preemptions_total", "shrink"] == 1
+
+    path = f"/v1/flink-clusters/default/jobs/{urgent}/tune"
+    renamed = gateway.call("POST", path, json={"spec": {"name": "another name"}})
+    assert renamed["metadata"]["tenant"] == "urgent"
 
 
 @pytest.mark.usefixtures("shared")

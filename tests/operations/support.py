@@ -12,7 +12,13 @@ from types import SimpleNamespace
 from prometheus_client.parser import text_string_to_metric_families
 
 from haier import planning, settings
-from haier.service import clusters, jobs, preferences, searching, submitting
+from haier.service import (
+    cluster_sources,
+    jobs,
+    preferences,
+    searching,
+    submitting,
+)
 from haier.service import context as contexts
 from haier.service.access import HAIER
 from haier.service.jobs import JobSpec
@@ -113,7 +119,7 @@ class Service:
         flags = {"data": folder / "data", "database": database, "clock_file": self._clock}
         self.context = contexts.start(settings.load(demo=True, **flags))
         preferences.prepare(self.context)
-        clusters.prepare(self.context)
+        cluster_sources.prepare(self.context)
         self.read, self.write = self.context.database.read, self.context.database.write
 
     def advance(self, seconds):

@@ -3,7 +3,8 @@ import sqlalchemy as sa
 
 from haier.costs import Run
 from haier.errors import InputError
-from haier.service import choosing, collections, costs, queueing, searching
+from haier.flink.status import FlinkRun
+from haier.service import admission, choosing, collections, costs, queueing, searching
 from haier.service.access import HAIER
 from haier.service.operations import retention, settings, webhooks
 from haier.service.operations.settings import OperationsSettings
@@ -13,7 +14,7 @@ from haier.store.costs import runs
 from haier.store.webhooks import DeadLetter
 from tests.costs.reports import report
 from tests.operations.support import DAY_S, PROBLEM, SECRET, scrape
-from tests.support.servers import Server, until
+from tests.support.servers import KMEANS, Server, until
 
 
 def sweep(service, after_s, **keep):
@@ -35,7 +36,7 @@ def log_events(service, count):
     """The revision of the last."""
     with service.write("test") as transaction:
         for _ in range(count):
-            events.append(transaction, "host", "node-1", "host-up")
+            events.append(transaction, "host", "node-1", "up")
     return transaction.revision
 
 
@@ -48,13 +49,19 @@ def webhook(service, receiver, monkeypatch):
     return "hook"
 
 
+def search_again(service, job):
+    with service.write("test") as transaction:
+        queueing.request_search(service.context, transaction, service.job(job))
+    searching.run(service.context, job)
+
+
 def test_old_jobs_go_with_all_that_they_own_unless_they_are_in_use(service):
     advice, cancelled = service.planned(), service.planned()
     holder, waiter = (service.planned(reserve=True) for _ in range(2))
     unplanned, recent = service.submit(), service.planned()
     choosing.cancel(service.context, HAIER, cancelled)
     choosing.choose(service.context, HAIER, holder, 0)
-    service.save(waiter, "chosen", state="waiting")
+    service.save(waiter, "plan-chosen", state="waiting")
 
     sweep(service, 29 * DAY_S)
     assert stored_jobs(service) == [advice, cancelled, holder, waiter, unplanned, recent]
@@ -63,6 +70,28 @@ def test_old_jobs_go_with_all_that_they_own_unless_they_are_in_use(service):
     assert stored_jobs(service) == [holder, waiter, unplanned, recent]
     assert column(service, schema.submissions.c.job_id) == sorted(stored_jobs(service))
     assert set(column(service, schema.plans.c.job_id)) == {holder, waiter, recent}
+
+
+def test_a_tuning_job_whose_plans_nobody_takes_goes_like_advice(service):
+    run = FlinkRun(cluster="default", origin="tune")
+    tuning = service.submit(KMEANS, target="flink", reserve=False)
+    service.save(tuning, "updated", state="ready", flink=run)
+    sweep(service, 31 * DAY_S)
+    assert stored_jobs(service) == []
+
+
+def test_a_front_stays_while_its_job_may_be_shrunk_to_one_of_its_plans(service):
+    holder = service.planned(reserve=True)
+    choosing.choose(service.context, HAIER, holder, 0)
+    search_again(service, holder)
+    with service.write("test") as transaction:
+        offer = fronts.next_plan_id(transaction.connection, holder) - 1
+        admission.reoffer(service.context, transaction, service.job(holder), [offer])
+    for _ in range(retention.KEPT_FRONTS):
+        search_again(service, holder)
+    sweep(service, 0)
+    with service.read() as connection:
+        assert fronts.holding(connection, holder, offer)
 
 
 def test_the_oldest_jobs_make_room_but_not_at_once(service, monkeypatch):
@@ -77,15 +106,10 @@ def test_the_oldest_jobs_make_room_but_not_at_once(service, monkeypatch):
 
 
 def test_replaced_fronts_go_but_not_the_one_in_use_and_no_id_comes_twice(service):
-    def search_again(job):
-        with service.write("test") as transaction:
-            queueing.request_search(service.context, transaction, service.job(job))
-        searching.run(service.context, job)
-
     holder, advice = service.planned(reserve=True), service.planned()
     choosing.choose(service.context, HAIER, holder, 0)
     for job in [holder] * (retention.KEPT_FRONTS + 2) + [advice] * 2:
-        search_again(job)
+        search_again(service, job)
     with service.read() as connection:
         next_id = fronts.next_plan_id(connection, advice)
 
@@ -133,7 +157,7 @@ def test_dead_letters_log_lines_leases_and_runs_go(service, webhook):
     now = service.context.clock()
     with service.context.database.write_unlogged() as connection:
         for revision, days in ((1, 0), (2, 0), (3, 31), (4, 0)):
-            letter = {"revision": revision, "failed": now - days * DAY_S, "event": {}}
+            letter = {"revision": revision, "failed_at": now - days * DAY_S, "event": {}}
             outboxes.add_letter(connection, DeadLetter(webhook=webhook, reason="500", **letter))
         for days in (31, 29):
             line = logs.Line(time=now - days * DAY_S, level="INFO", source="api", message=f"{days}")

@@ -144,10 +144,10 @@ def test_dead_letters_are_listed_replayed_and_discarded(server, hook, receiver):
     page = server.get("/v1/webhooks/dead/dead-letters", limit=2)
     rest = server.get("/v1/webhooks/dead/dead-letters", after=page["next"])
     assert [letter["event"]["id"] for letter in page["items"] + rest["items"]] == jobs
-    assert f"job {jobs[2]} created" in command("letters", "dead")
+    assert f"job {jobs[2]} created" in command("dead-letters", "dead")
 
     receiver.reply = lambda _: 503
-    assert server.call("POST", "/v1/webhooks/dead/replay") == {"count": 3}
+    assert server.call("POST", "/v1/webhooks/dead/dead-letters/replay") == {"count": 3}
     until(lambda: "it answered 503" in str(server.get("/v1/webhooks/dead/dead-letters")))
     assert ids(receiver.requests[3:]) == jobs[:1]
 
@@ -157,8 +157,8 @@ def test_dead_letters_are_listed_replayed_and_discarded(server, hook, receiver):
     status(server, "dead", dead_letters=0)
     assert ids(receiver.requests[4:]) == [jobs[0], jobs[2]]
     assert receiver.requests[4].headers["webhook-id"] == receiver.requests[0].headers["webhook-id"]
-    assert server.api.post("/v1/webhooks/dead/replay?revision=1").status_code == 404
-    assert server.api.post("/v1/webhooks/nobody/replay").status_code == 404
+    assert server.api.post("/v1/webhooks/dead/dead-letters/replay?revision=1").status_code == 404
+    assert server.api.post("/v1/webhooks/nobody/dead-letters/replay").status_code == 404
 
 
 def test_a_slow_receiver_delays_no_other(server, hook, receiver):
@@ -203,7 +203,7 @@ def test_a_redirect_is_not_followed(server, hook, receiver):
         ({"url": "127.0.0.1:{port}"}, "http or https"),
         ({"secret": None}, "needs a secret"),
         ({"secret": "whsec_c2hvcnQ="}, "24 to 64 random bytes"),
-        ({"types": ["job.dead"]}, "types.0"),
+        ({"types": ["job.dead"]}, "no event has the type job.dead"),
     ],
 )
 def test_a_bad_webhook_is_refused_with_the_cause(server, receiver, spec, cause):

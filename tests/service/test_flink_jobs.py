@@ -6,7 +6,7 @@ from haier.costs import VertexHints
 from haier.errors import ConflictError
 from haier.flink.status import FlinkRun
 from haier.graphs import read_graph
-from haier.service import choosing, clusters, jobs, submitting
+from haier.service import choosing, cluster_sources, jobs, submitting
 from haier.service.access import HAIER, Caller
 from haier.service.jobs import JobSpec
 from haier.store.resources import Filter
@@ -18,7 +18,7 @@ VERTEX = GRAPH.vertices[0].id
 
 @pytest.fixture
 def running(context):
-    clusters.prepare(context)
+    cluster_sources.prepare(context)
     hints = VertexHints(min_parallelism=4, max_parallelism=4, unlock=True)
     spec = JobSpec(target="flink", vertices={VERTEX: hints})
     run = FlinkRun(cluster="default", origin="gateway", change="applied", state="RUNNING")

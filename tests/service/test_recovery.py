@@ -6,7 +6,15 @@ import psutil
 import sqlalchemy as sa
 
 from haier.planner import read_problem
-from haier.service import choosing, clusters, deadlines, jobs, plans, searching, submitting
+from haier.service import (
+    choosing,
+    cluster_sources,
+    deadlines,
+    jobs,
+    plans,
+    searching,
+    submitting,
+)
 from haier.service.access import HAIER
 from haier.service.jobs import JobSpec
 from haier.store import searches
@@ -57,7 +65,7 @@ def test_nothing_accepted_is_lost_to_a_crash_and_sigterm_ends_waits(tmp_path, to
 
 
 def submitted(context):
-    clusters.prepare(context)
+    cluster_sources.prepare(context)
     return submitting.submit(context, HAIER, read_problem(trade_off()), JobSpec()).id
 
 

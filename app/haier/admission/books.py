@@ -180,7 +180,7 @@ class Books:
 
 
 def footprint(job: Job) -> Placement:
-    """All that a holder has booked, with what a resize adds."""
+    """All that a holder has booked, with what a rescale adds."""
     assert job.reservation
     if job.order and job.order.extra:
         return joined((job.reservation.placement, job.order.extra))

@@ -55,7 +55,7 @@ def record_probe(turn: Turn, host: str, failure: str | None) -> None:
         health = replace(health, failed_probes=failed, passed_probes=0, message=failure)
         if failed == spec.check.failure_threshold and health.down_since is None:
             health = replace(health, down_since=turn.now)
-            turn.events.append(HostEvent(type="host-down", host=host, reason=failure))
+            turn.events.append(HostEvent(type="down", host=host, reason=failure))
     elif health.down_since is not None and health.passed_probes + 1 < spec.check.success_threshold:
         health = replace(health, failed_probes=0, passed_probes=health.passed_probes + 1)
     else:
@@ -81,7 +81,7 @@ def record_job_failure(turn: Turn, host: str) -> None:
     if len(recent) >= rule.failures and listed + 1 <= rule.max_share * len(peers):
         health = replace(health, job_failures=(), blacklisted_until=now + rule.for_s)
         reason = f"{rule.failures} jobs failed on it within {rule.within_s:g} s"
-        turn.events.append(HostEvent(type="host-blacklisted", host=host, reason=reason))
+        turn.events.append(HostEvent(type="blacklisted", host=host, reason=reason))
     _keep(turn, host, health)
 
 
@@ -98,16 +98,16 @@ def review(turn: Turn, in_use: set[str]) -> None:
         if host in missing and health.missing_since is None:
             health = replace(health, missing_since=turn.now)
             reason = "the cluster has lost it"
-            turn.events.append(HostEvent(type="host-down", host=host, reason=reason))
+            turn.events.append(HostEvent(type="down", host=host, reason=reason))
         elif host not in missing and health.missing_since is not None:
             health = replace(health, missing_since=None)
             if host in turn.world.site_of:
-                turn.events.append(HostEvent(type="host-up", host=host))
+                turn.events.append(HostEvent(type="up", host=host))
         if spec is None or spec.check is None:
             health = _recovered(turn, host, health)
         if health.blacklisted_until is not None and health.blacklisted_until <= turn.now:
             health = replace(health, blacklisted_until=None)
-            turn.events.append(HostEvent(type="host-up", host=host, reason="its time is served"))
+            turn.events.append(HostEvent(type="up", host=host, reason="its time is served"))
         if host not in turn.world.site_of:
             health = replace(health, job_failures=())
         _keep(turn, host, health)
@@ -115,7 +115,7 @@ def review(turn: Turn, in_use: set[str]) -> None:
 
 def _recovered(turn: Turn, host: str, health: Health) -> Health:
     if health.down_since is not None:
-        turn.events.append(HostEvent(type="host-up", host=host))
+        turn.events.append(HostEvent(type="up", host=host))
     return replace(health, failed_probes=0, passed_probes=0, down_since=None, message=None)
 
 

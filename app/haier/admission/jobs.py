@@ -99,24 +99,24 @@ def renew(turn: Turn, id: str, seconds: float | None = None) -> None:
     turn.announce("renewed", turn.change(job, reservation=replace(held, until=until)))
 
 
-def resize(turn: Turn, id: str, offer: Offer, *, reserve_first: bool) -> None:
+def rescale(turn: Turn, id: str, offer: Offer, *, reserve_first: bool) -> None:
     """Book what a holder needs to move to another plan, and order the move."""
     job, held = holder(turn, id)
     if job.order:
         raise ConflictError(f"job {id} has yet to carry out an order to {job.order.action}")
-    target, extra = resized(turn, job, offer, beside=reserve_first)
+    target, extra = rescaled(turn, job, offer, beside=reserve_first)
     order = Order(
-        action="resize",
+        action="rescale",
         deadline=turn.now + turn.world.rules_for(job.request).grace_s,
-        reason=f"resized from plan {held.offer.plan_id}",
+        reason=f"rescaled from plan {held.offer.plan_id}",
         offer=offer,
         target=target,
         extra=extra,
     )
-    turn.announce("resizing", turn.change(job, order=order))
+    turn.announce("rescaling", turn.change(job, order=order))
 
 
-def resized(turn: Turn, job: Job, offer: Offer, *, beside: bool) -> tuple[Placement, Placement]:
+def rescaled(turn: Turn, job: Job, offer: Offer, *, beside: bool) -> tuple[Placement, Placement]:
     """Where a holder would have this plan, and the idle units that it takes for that."""
     held, books = job.reservation, Books(turn)
     assert held

@@ -63,7 +63,7 @@ def _rescaled(turn: Turn, job: Job, offer: Offer | None) -> None:
     elif offer.plan_id != held.offer.plan_id:
         if order:
             raise ConflictError(f"job {job.id} has yet to carry out an order to {order.action}")
-        target, _ = jobs.resized(turn, job, offer, beside=False)
+        target, _ = jobs.rescaled(turn, job, offer, beside=False)
         reason = f"rescaled from plan {held.offer.plan_id}"
         turn.carry_out(job, offer, target, reason, holds.latest_renewal(turn, job))
 

@@ -32,7 +32,7 @@ class Waiting(Record):
     standing: str
     since: datetime
     reason: str | None
-    holds_for: datetime | None
+    promised_at: datetime | None
 
 
 class Holding(ReservationStatus):
@@ -49,7 +49,7 @@ class Holding(ReservationStatus):
 class DeviceUse(Record):
     id: str
     kind: str
-    units: int
+    total_units: int
     reserved: int
     earmarked: int
     used_by_others: int
@@ -145,7 +145,7 @@ class Survey:
                 DeviceUse(
                     id=id,
                     kind=device.kind,
-                    units=units,
+                    total_units=units,
                     reserved=reserved.get(id, 0),
                     earmarked=earmarked.get(id, 0),
                     used_by_others=units - device.units,
@@ -222,7 +222,7 @@ class Survey:
             standing=standing_name(standing),
             since=moment(job.waiting_since),
             reason=job.reason,
-            holds_for=moment(job.hold.start_at) if job.hold else None,
+            promised_at=moment(job.hold.start_at) if job.hold else None,
         )
 
     def _holding(self, job: Job) -> Holding:

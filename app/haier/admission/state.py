@@ -112,7 +112,7 @@ class Refund:
 class Order:
     """A change that a holder must make. It keeps all its units until it has."""
 
-    action: Literal["shrink", "stop", "resize"]
+    action: Literal["shrink", "stop", "rescale"]
     deadline: float
     reason: str
     offer: Offer | None = None
@@ -242,7 +242,7 @@ JobEventType = Literal[
     "renewed",
     "amended",
     "preempted",
-    "resizing",
+    "rescaling",
     "order-withdrawn",
     "reprioritised",
     "unassigned",
@@ -264,6 +264,6 @@ class JobEvent:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class HostEvent:
-    type: Literal["host-down", "host-up", "host-blacklisted"]
+    type: Literal["down", "up", "blacklisted"]
     host: str
     reason: str | None = None

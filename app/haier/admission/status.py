@@ -9,7 +9,7 @@ from haier.record import Record
 
 
 class OrderStatus(Record):
-    action: Literal["shrink", "stop", "resize"]
+    action: Literal["shrink", "stop", "rescale"]
     plan_id: int | None
     by: str | None
     deadline: datetime
@@ -96,7 +96,7 @@ def event_detail(event: JobEvent, now: float) -> dict[str, Any]:
         "standing": standing_name(held.standing) if held else None,
         "reason": event.reason,
     }
-    if order and event.type in ("preempted", "resizing"):
+    if order and event.type in ("preempted", "rescaling"):
         detail["action"] = order.action
         detail["to_plan_id"] = order.offer.plan_id if order.offer else None
         detail["by"] = order.by

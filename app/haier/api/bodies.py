@@ -15,6 +15,8 @@ from haier.errors import HaierError, TooLargeError, UnavailableError
 from haier.limits import MAX_JSON_BYTES
 
 _CHUNK_BYTES = 2**18
+_UNWANTED_BYTES = 2**16
+"""For a route that takes no body. Some of those need no token either."""
 
 
 class Bodies:
@@ -25,9 +27,12 @@ class Bodies:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         operation = operation_of(scope, self._operations)
-        if operation is None or scope["method"] in ("GET", "HEAD"):
+        if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit = self._most if operation.takes_files else min(self._most, MAX_JSON_BYTES)
+        takes_files = operation and operation.takes_files
+        limit = self._most if takes_files else min(self._most, MAX_JSON_BYTES)
+        if operation is None or scope["method"] in ("GET", "HEAD"):
+            limit = _UNWANTED_BYTES
         with SpooledTemporaryFile(4 * _CHUNK_BYTES) as spool:
             try:
                 size = await _receive_into(spool, Request(scope, receive), limit)
@@ -76,7 +81,13 @@ class _ParametersOnly(request_validation.RequestValidationOperation):  # type: i
 
 class _ParametersOnlyApi(request_validation.RequestValidationAPI):  # type: ignore[misc]
     def make_operation(self, operation: Any) -> Any:
-        return _ParametersOnly(self.next_app, operation=operation, validator_map={"body": {}})
+        """A misspelt filter must not widen a delete. The original's clients may send anything."""
+        return _ParametersOnly(
+            self.next_app,
+            operation=operation,
+            strict_validation=operation.path.startswith("/v1/"),
+            validator_map={"body": {}},
+        )
 
 
 class ParameterValidation(request_validation.RequestValidationMiddleware):  # type: ignore[misc]

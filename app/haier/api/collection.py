@@ -44,9 +44,8 @@ class Collection:
             raise InputError("metadata.id differs from the id in the address")
         spec, owner = request.spec_of(body), request.metadata_of(body, "owner")
         version = request.cited_version()
-        return request.tagged(
-            collections.put(context, caller, self._kind, id_, spec, owner, version)
-        )
+        stored, is_new = collections.put(context, caller, self._kind, id_, spec, owner, version)
+        return request.tagged(stored, 201 if is_new else 200)
 
     def patch(self, id_: str) -> ResponseReturnValue:
         changes, version = request.spec_of(request.json_object()), request.cited_version()

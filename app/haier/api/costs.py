@@ -56,8 +56,8 @@ def delete_profile(id_: str) -> ResponseReturnValue:
     return request.NO_CONTENT
 
 
-def list_operators() -> ResponseReturnValue:
-    return request.page(profiles.operators(request.context(), request.caller()))
+def list_operators(limit: int | None = None, after: int = 0) -> ResponseReturnValue:
+    return request.part_of(profiles.operators(request.context(), request.caller()), after, limit)
 
 
 def get_explanation(

@@ -5,25 +5,26 @@ from flask.typing import ResponseReturnValue
 from haier.api import request
 from haier.errors import NotFoundError
 from haier.service import admission, clusters, preferences
+from haier.service.collections import Page
 from haier.store import events
 
 
-def list_devices() -> ResponseReturnValue:
-    return _devices()
+def list_devices(limit: int | None = None, after: int = 0) -> ResponseReturnValue:
+    return request.part_of(_devices(), after, limit)
 
 
 def get_device(id_: str) -> ResponseReturnValue:
-    found: list[request.Document] = [d for d in _devices()["items"] if d["metadata"]["id"] == id_]
+    found = [d for d in _devices().items if d["metadata"]["id"] == id_]
     if not found:
         raise NotFoundError(f"there is no device {id_}")
     return found[0]
 
 
-def _devices() -> request.Document:
+def _devices() -> Page:
     """Devices are worked out from the cluster's sources, so each is as new as the last revision."""
     context = request.context()
     with context.database.read() as connection:
-        cluster, reserved = clusters.current(context, connection), admission.reserved(connection)
+        cluster, reserved = clusters.current(connection), admission.reserved(connection)
         revision = events.revision(connection)
         created = preferences.document(connection)["metadata"]["created"]
     now = events.timestamp(context.clock())
@@ -35,4 +36,4 @@ def _devices() -> request.Document:
         }
         for device in cluster.devices
     ]
-    return {"items": items, "revision": revision, "next": None}
+    return Page(items, revision, None)

@@ -13,6 +13,7 @@ SWAGGER_UI = "/e2data/ui"
 URL_TOKEN = "haier.url_token"
 
 _TOKEN_PATH = re.compile(r"/token/([^/]+)(/e2data/flink-schedule)")
+_CONTROL = re.compile(r"[\0-\x1f]")
 _OWN_CONTENT = "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"
 
 
@@ -37,8 +38,9 @@ class Entrance:
 
         try:
             origins.check(self._settings, Headers(scope=scope))
-            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
-                raise InputError("the address has a NUL character")
+            # Connexion's router, which picks the role to check, and Flask's differ on line breaks.
+            if _CONTROL.search(scope["path"]) or b"%00" in scope["query_string"]:
+                raise InputError("the address has a control character")
         except HaierError as error:
             return await problems.response(error)(scope, receive, send_guarded)
         await self._app(scope if swagger else _tidied(scope), receive, send_guarded)

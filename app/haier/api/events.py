@@ -17,7 +17,7 @@ from haier.service import access
 from haier.service.access import Caller
 from haier.service.context import Context
 from haier.service.feed import Feed
-from haier.store import events
+from haier.store import event_types, events
 from haier.store.events import Event, EventFilter
 
 _BATCH = 200
@@ -27,10 +27,12 @@ _FOR_ADMINS = ("token", "webhook")
 
 def _matching() -> EventFilter:
     query = flask.request.args
+    kinds, types = request.names(query.get("kind")), request.names(query.get("type"))
+    event_types.check(kinds, types)
     return EventFilter(
-        kinds=request.names(query.get("kind")),
+        kinds=kinds,
         hidden_kinds=() if request.caller().role == "admin" else _FOR_ADMINS,
-        types=request.names(query.get("type")),
+        types=types,
         id=query.get("resource"),
         actor=query.get("actor"),
         tenant=request.caller().narrow(query.get("tenant")),
@@ -54,7 +56,7 @@ def list_events(limit: int, format_: str, after: int = 0) -> ResponseReturnValue
 
 def watch(after: int | None = None) -> ResponseReturnValue:
     context, feed = request.context(), request.feed()
-    feed.check_room()
+    feed.check_room(watch=True)
     after = flask.request.headers.get("Last-Event-ID", after, int)
     if after is None:
         with context.database.read() as connection:

@@ -156,8 +156,8 @@ class _Gateway:
 
 
 async def _receive(request: Request, body: IO[bytes]) -> None:
-    limit = flink_settings().gateway_max_bytes
-    too_large = f"the upload is past HAIER_GATEWAY_MAX_BYTES, {limit:,} bytes"
+    limit = flink_settings().gateway_max_upload_bytes
+    too_large = f"the upload is past HAIER_GATEWAY_MAX_UPLOAD_BYTES, {limit:,} bytes"
     if int(request.headers.get("content-length", 0)) > limit:
         raise TooLargeError(too_large)
     try:

@@ -5,9 +5,11 @@ from flask.typing import ResponseReturnValue
 
 from haier import documents
 from haier.api import request
+from haier.errors import InputError
 from haier.planning import read_job
 from haier.service import choosing, jobs, submitting
 from haier.service.jobs import Job, JobSpec
+from haier.store.resources import Filter
 
 
 def list_jobs(
@@ -17,9 +19,16 @@ def list_jobs(
     tenant: str | None = None,
     search: str | None = None,
 ) -> ResponseReturnValue:
-    matching = request.matching(state, tenant, search)
+    matching = _known_states(request.matching(state, tenant, search))
     with request.context().database.read() as connection:
         return request.page(jobs.listing(connection, matching, after, limit))
+
+
+def _known_states(matching: Filter) -> Filter:
+    known = jobs.OPEN_STATES + jobs.ENDED_STATES
+    if unknown := set(matching.states) - set(known):
+        raise InputError(f"no job has the state {min(unknown)}; there are {', '.join(known)}")
+    return matching
 
 
 def create_job() -> ResponseReturnValue:
@@ -27,15 +36,15 @@ def create_job() -> ResponseReturnValue:
     part = flask.request.files.get("spec")
     text = flask.request.form.get("spec", "").encode() if part is None else part.read()
     spec = documents.validate(JobSpec, documents.parse(text or b"{}", "spec"), "bad spec")
-    return _created(submitting.submit(request.context(), request.caller(), source, spec))
+    return created(submitting.submit(request.context(), request.caller(), source, spec))
 
 
 def what_if(job_id: str) -> ResponseReturnValue:
     changes = request.spec_of(request.json_object())
-    return _created(submitting.what_if(request.context(), request.caller(), job_id, changes))
+    return created(submitting.what_if(request.context(), request.caller(), job_id, changes))
 
 
-def _created(job: Job) -> ResponseReturnValue:
+def created(job: Job) -> ResponseReturnValue:
     document, status, headers = request.tagged(job.resource.document(), 201)
     return document, status, headers | {"Location": f"/e2data/v1/jobs/{job.id}"}
 
@@ -74,5 +83,5 @@ def cancel_job(job_id: str) -> ResponseReturnValue:
 def cancel_jobs(
     state: str | None = None, tenant: str | None = None, search: str | None = None
 ) -> ResponseReturnValue:
-    matching = request.to_delete(state, tenant, search)
+    matching = _known_states(request.to_delete(state, tenant, search))
     return {"ids": choosing.cancel_matching(request.context(), request.caller(), matching)}

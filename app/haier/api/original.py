@@ -34,15 +34,15 @@ def schedule() -> ResponseReturnValue:
 
 
 async def _answer(context: Context, feed: Feed, job_id: str, receive: Receive) -> Response:
-    parting: clients.Parting = "answered"
+    parting: clients.Parting = "client-answered"
     try:
         waiting = feed.until(job_id, partial(e2data.answer, context, job_id))
         return JSONResponse(await unless_hung_up(receive, waiting))
     except HungUpError:
-        parting = "hung-up"
+        parting = "client-hung-up"
         raise
     except UnavailableError:
-        parting = "sent-away"
+        parting = "client-sent-away"
         raise
     finally:
         with suppress(UnavailableError):

@@ -7,6 +7,7 @@ import flask
 
 from haier import documents
 from haier.api.gate import CALLER
+from haier.documents import Document
 from haier.errors import InputError, LimitError
 from haier.service.access import Caller
 from haier.service.collections import Page
@@ -14,7 +15,6 @@ from haier.service.context import Context
 from haier.service.feed import Feed
 from haier.store.resources import Filter
 
-Document = dict[str, Any]
 NO_CONTENT = ("", 204)
 _MOST_NAMES = 50
 
@@ -102,12 +102,20 @@ def matching(state: str | None, tenant: str | None, search: str | None) -> Filte
 
 def to_delete(state: str | None, tenant: str | None, search: str | None) -> Filter:
     if not (names(state) or tenant or search):
-        raise InputError("deleting by filter needs at least one of state, tenant and search")
+        raise InputError("deleting by filter needs at least one filter")
     return matching(state, tenant, search)
 
 
 def page(found: Page) -> Document:
     return vars(found)
+
+
+def part_of(whole: Page, after: int, limit: int | None) -> Document:
+    """One page of a short list that is worked out at each reading."""
+    end = after + (limit or len(whole.items))
+    return page(
+        Page(whole.items[after:end], whole.revision, end if end < len(whole.items) else None)
+    )
 
 
 def tagged(resource: Document, status: int = 200) -> tuple[Document, int, dict[str, str]]:

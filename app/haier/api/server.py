@@ -13,7 +13,14 @@ from starlette.types import ASGIApp
 
 from haier.api import app, gateway, origins
 from haier.errors import InputError
-from haier.service import access, admission, clusters, deadlines, flink, operations
+from haier.service import (
+    access,
+    admission,
+    cluster_sources,
+    deadlines,
+    flink,
+    operations,
+)
 from haier.service.context import Context
 from haier.service.controller import Controller
 from haier.service.feed import Feed
@@ -24,7 +31,7 @@ log = logging.getLogger(__name__)
 _DUTIES = (
     *deadlines.DUTIES,
     *admission.DUTIES,
-    *clusters.DUTIES,
+    *cluster_sources.DUTIES,
     *flink.DUTIES,
     *operations.DUTIES,
 )
@@ -105,8 +112,8 @@ def _server(application: ASGIApp, settings: Settings) -> _Server:
         server_header=False,
         timeout_keep_alive=75,
         timeout_graceful_shutdown=3,
-        ssl_certfile=settings.tls_certificate,
-        ssl_keyfile=settings.tls_key,
+        ssl_certfile=settings.tls_certificate_file,
+        ssl_keyfile=settings.tls_key_file,
     )
     try:
         config.load()
@@ -117,6 +124,4 @@ def _server(application: ASGIApp, settings: Settings) -> _Server:
 
 def _address(settings: Settings, listener: socket.socket) -> str:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    return (
-        f"{'https' if settings.tls_certificate else 'http'}://{host}:{listener.getsockname()[1]}/"
-    )
+    return f"{'https' if settings.tls_certificate_file else 'http'}://{host}:{listener.getsockname()[1]}/"

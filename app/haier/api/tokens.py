@@ -24,6 +24,11 @@ def list_tokens(limit: int, after: int | None = None) -> ResponseReturnValue:
     return {"items": [token.document() for token in found], "revision": revision, "next": cursor}
 
 
+def get_token(id_: str) -> ResponseReturnValue:
+    with request.context().database.read() as connection:
+        return request.tagged(access.get_token(connection, id_).document())
+
+
 def create_token() -> ResponseReturnValue:
     body = request.json_object()
     name = request.metadata_of(body, "id") or ""

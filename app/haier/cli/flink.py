@@ -28,7 +28,7 @@ def tune(
     unlock: Annotated[
         list[str] | None, typer.Option(metavar="VERTEX", help="Let a parallelism of 1 change.")
     ] = None,
-    watch: Annotated[
+    measure: Annotated[
         float, typer.Option(min=0, metavar="SECONDS", help="How long to measure a running stream.")
     ] = 30,
     choose: Annotated[
@@ -48,7 +48,7 @@ def tune(
         flink,
         {name: value for name, value in wishes.items() if value is not None},
         unlock=unlock or [],
-        watch_s=watch,
+        measure_s=measure,
         choose=choose,
         apply=apply,
         as_json=as_json,

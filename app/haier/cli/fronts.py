@@ -8,8 +8,8 @@ from rich import progress as bars
 from rich.console import Console
 
 from haier.cli import output
+from haier.documents import Document
 from haier.planner import Progress
-from haier.reports import Document
 
 
 @contextmanager

@@ -77,7 +77,7 @@ def _path(id: str, part: str) -> str:
 
 
 @webhook.command()
-def letters(id: str, as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> None:
+def dead_letters(id: str, as_json: AsJson = False, server: Server = DEFAULT_SERVER) -> None:
     """List the events that a webhook gave up on."""
     from haier.cli.remote import Remote
 
@@ -85,7 +85,7 @@ def letters(id: str, as_json: AsJson = False, server: Server = DEFAULT_SERVER) -
     if as_json:
         return output.print_json({"items": items})
     rows = [
-        (i["revision"], "{kind} {id} {type}".format(**i["event"]), i["failed"], i["reason"])
+        (i["revision"], "{kind} {id} {type}".format(**i["event"]), i["failed_at"], i["reason"])
         for i in items
     ]
     return output.print_table(("Revision", "Event", "Failed", "Reason"), rows, ("Revision",))
@@ -96,7 +96,9 @@ def replay(id: str, revision: Revision = None, server: Server = DEFAULT_SERVER) 
     """Send a webhook's dead letters again, oldest first."""
     from haier.cli.remote import Remote
 
-    reply = Remote(server).call("POST", _path(id, "replay"), params={"revision": revision})
+    reply = Remote(server).call(
+        "POST", _path(id, "dead-letters/replay"), params={"revision": revision}
+    )
     output.print_line(f"dead letters to be sent again: {reply['count']}")
 
 

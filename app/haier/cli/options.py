@@ -1,9 +1,11 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+
+from haier.errors import InputError
 
 Data = Annotated[
     Path | None, typer.Option(help="The folder for the database.", show_default="./haier-data")
@@ -12,3 +14,12 @@ Server = Annotated[
     str, typer.Option(envvar="HAIER_SERVER", metavar="URL", help="The HAIER to call.")
 ]
 DEFAULT_SERVER = "http://127.0.0.1:8080"
+
+
+def vertex_named(vertices: list[dict[str, Any]], name: str) -> str:
+    """A vertex is named by its id or, if only one fits, its id's start or a part of its name."""
+    fits: list[str] = [v["id"] for v in vertices if v["id"] == name]
+    fits = fits or [v["id"] for v in vertices if v["id"].startswith(name) or name in v["name"]]
+    if len(fits) != 1:
+        raise InputError(f"{len(fits)} vertices match {name}; `haier inspect` lists their ids")
+    return fits[0]

@@ -36,13 +36,13 @@ Tenant = Annotated[str | None, typer.Option(help="Only this tenant and those bel
 Search = Annotated[str | None, typer.Option(help="Only names and ids with this text.")]
 
 
-def _kind(word: str) -> str:
+def _kind(word: str, kinds: tuple[str, ...] = _KINDS) -> str:
     """`Tenant`, `tenants` and `FlinkCluster` all name a kind."""
     plain = word.lower().replace("-", "").removesuffix("s")
-    for kind in _KINDS:
-        if kind.replace("-", "") == plain:
+    for kind in kinds:
+        if kind.replace("-", "").removesuffix("s") == plain:
             return kind
-    raise InputError(f"there is no kind {word}; the kinds are {', '.join(_KINDS)}")
+    raise InputError(f"there is no kind {word}; the kinds are {', '.join(kinds)}")
 
 
 def _path(kind: str, id: str | None = None) -> str:
@@ -93,7 +93,9 @@ def get(
 
     kind, remote = _kind(kind), Remote(server)
     if kind == "event":
-        for event in remote.items("/events", resource=id, tenant=tenant):
+        for event in remote.items(
+            "/events", resource=id, state=state, tenant=tenant, search=search
+        ):
             output.print_json(event)
     elif id and as_json:
         output.print_json({"kind": kind} | remote.call("GET", _path(kind, id)))
@@ -163,8 +165,9 @@ def watch(
 ) -> None:
     """Print changes as they happen. After a lost connection it resumes, missing none."""
     from haier.cli.remote import Remote
+    from haier.store.event_types import KINDS
 
-    remote, query = Remote(server), {"kind": _kind(kind) if kind else None, "resource": id}
+    remote, query = Remote(server), {"kind": kind and _kind(kind, KINDS), "resource": id}
     now = remote.call("GET", "/events", params={"limit": 1})["revision"]
     after = now if after is None else after
     while True:

@@ -65,7 +65,7 @@ def serve(
             yarn=yarn,
             kubernetes=kubernetes,
             demo=demo or None,
-            ask=ask,
+            ask_s=ask,
             flink=flink,
             gateway_port=gateway_port,
             workers=workers,

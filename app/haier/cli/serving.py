@@ -10,7 +10,7 @@ from haier.settings import Settings
 
 
 def serve(settings: Settings) -> None:
-    _allow_open_files(2 * settings.max_waiting + 1024)
+    _allow_open_files(3 * settings.max_held_connections + 1024)
     with ExitStack() as running:
         context = start(settings)
         running.callback(context.close)
@@ -24,10 +24,17 @@ def serve(settings: Settings) -> None:
 
         # These load while the worker starts.
         from haier.api import server
-        from haier.service import clusters, costs, demo, flink, operations, preferences
+        from haier.service import (
+            cluster_sources,
+            costs,
+            demo,
+            flink,
+            operations,
+            preferences,
+        )
 
         listeners = server.listen(context)
-        for part in (preferences, clusters, costs, flink, operations):
+        for part in (preferences, cluster_sources, costs, flink, operations):
             part.prepare(context)
         if settings.demo:
             demo.submit_jobs(context)

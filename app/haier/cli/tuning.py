@@ -11,10 +11,12 @@ import typer
 
 from haier import documents, planning, reports
 from haier.cli import fronts, output
+from haier.cli.options import vertex_named
 from haier.cluster.assemble import assemble
 from haier.cluster.taskmanagers import read_taskmanagers
 from haier.cluster.usage import unloaded
 from haier.costs import Hints, Knowledge, VertexHints
+from haier.documents import Document
 from haier.errors import ConflictError, InputError
 from haier.flink import changes, observing, safety, work
 from haier.flink.observing import Sighting
@@ -23,7 +25,6 @@ from haier.flink.safety import Parallelism
 from haier.flink.settings import flink_settings
 from haier.flink.work import Work
 from haier.planner import Policy
-from haier.reports import Document
 
 _FETCH_S = 15
 """Flink fetches metrics on demand and at most every 10 s, and answers with the fetch before."""
@@ -47,7 +48,7 @@ def tune(
     wishes: dict[str, Any],
     *,
     unlock: list[str],
-    watch_s: float,
+    measure_s: float,
     choose: bool,
     apply: bool,
     as_json: bool,
@@ -58,7 +59,7 @@ def tune(
         raise InputError("--choose asks at the terminal, so it does not go with --json")
     documents.validate(Policy, wishes, "bad policy")
     with FlinkClient(flink_settings().cluster_at(url)) as flink:
-        measured = _measure(flink, job_id, watch_s)
+        measured = _measure(flink, job_id, measure_s)
         result = _plan(flink, measured, wishes, unlock, restrained=not choose)
         document = reports.whole(result)
         if not as_json:
@@ -71,7 +72,7 @@ def tune(
         _print_outcome(measured, outcome)
 
 
-def _measure(flink: FlinkClient, job_id: str, watch_s: float) -> _Measured:
+def _measure(flink: FlinkClient, job_id: str, measure_s: float) -> _Measured:
     job = flink.job(job_id)
     if job.state == "FINISHED" and not flink.checkpoints(job_id).stopped_into:
         sighting = observing.sight(job)
@@ -79,10 +80,10 @@ def _measure(flink: FlinkClient, job_id: str, watch_s: float) -> _Measured:
     if job.job_type == "BATCH" or job.state != "RUNNING" or not job.steady:
         state = "was stopped" if job.state == "FINISHED" else f"is {job.state}"
         raise ConflictError(f"job {job_id} {state}; tune a finished job, or a stream that runs")
-    print(f"Measuring the job for {watch_s:g} s…", file=sys.stderr)
+    print(f"Measuring the job for {measure_s:g} s…", file=sys.stderr)
     sighting = observing.sight(job)
     start_cpu_s, start = _after_fetch(flink), sighting.read(flink)
-    time.sleep(watch_s)
+    time.sleep(measure_s)
     end_cpu_s, end = _after_fetch(flink), observing.sight(flink.job(job_id)).read(flink)
     done = work.window(start, end)
     if done is None:
@@ -117,7 +118,8 @@ def _plan(
     hosts = read_taskmanagers(flink.taskmanagers())
     held, free = safety.slots(sighting.graph, done.parallelism), flink.overview().slots_available
     slots = held + free if measured.live else max(held, free)
-    vertices = {id_.lower(): VertexHints(unlock=True) for id_ in unlock}
+    listed = reports.graph(sighting.graph)["vertices"]
+    vertices = {vertex_named(listed, name): VertexHints(unlock=True) for name in unlock}
     hints = Hints(target="flink", slots=slots, vertices=vertices)
     policy = Policy(**{"objective": "least-energy"} | wishes if measured.live else wishes)
     if restrained:

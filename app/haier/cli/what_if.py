@@ -4,11 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from pydantic import ByteSize, TypeAdapter, ValidationError
-
 from haier import documents, reports
-from haier.cli.costs import vertex_named
 from haier.cli.manifests import read_yaml
+from haier.cli.options import vertex_named
 from haier.costs import Hints
 from haier.errors import InputError
 from haier.planner import Policy
@@ -27,7 +25,7 @@ def read(
     given = _document(spec) if spec else {}
     flags: dict[str, Any] = {"vertices": {}}
     if input_bytes:
-        flags["input_bytes"] = _size(input_bytes)
+        flags["input_bytes"] = input_bytes
     if without:
         flags["without"] = without
     for vertex, device in (_pair(source, text) for text in pin):
@@ -46,19 +44,6 @@ def _document(spec: str) -> dict[str, Any]:
     if len(found) != 1 or not isinstance(found[0], dict):
         raise InputError("--spec must hold one mapping of fields")
     return found[0]
-
-
-def _size(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        pass
-    try:
-        if "," not in text:
-            return float(TypeAdapter(ByteSize).validate_python(text))
-    except ValidationError:
-        pass
-    raise InputError(f"--input-bytes {text} is no size; write it as 20GB, 1.5GiB or 2e10")
 
 
 def _pair(source: Source, text: str) -> tuple[str, str]:

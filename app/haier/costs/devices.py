@@ -65,10 +65,10 @@ class Pool:
             devices = [device for device in devices if self._named(device, [hint.pin])]
         for device in devices:
             members = self.members.get(device.id, {})
-            if 0 < len(members.keys() & set(hint.forbid)) < len(members):
+            if 0 < len(members.keys() & {*hint.forbid, hint.pin}) < len(members):
                 raise InputError(
-                    f"vertex {vertex.id} forbids one CPU device, but target {self.target} "
-                    "cannot pick hosts; plan the whole job without it instead"
+                    f"vertex {vertex.id} pins or forbids one CPU device, but target {self.target} "
+                    "cannot pick hosts; leave devices out of the whole job with `without` instead"
                 )
         devices = [device for device in devices if not self._named(device, hint.forbid)]
         if not devices:

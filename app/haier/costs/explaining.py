@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from math import log
 from statistics import NormalDist
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from haier.costs import assumptions
 from haier.costs.costed import CostedJob
 from haier.costs.estimate import Z80, interval
 from haier.costs.numerals import readable_bytes
+from haier.documents import Document
 from haier.errors import NotFoundError
 from haier.graphs.model import JobGraph, Operator, Vertex
 from haier.planner.front import Plan
 
-Document = dict[str, Any]
 _NARROWING = 0.1
 """Being surer of a figure is worth this part of a gain of the same size."""
 
@@ -71,15 +71,15 @@ def _option(vertex: Vertex, costed: CostedJob, task: int, choice: int) -> Docume
         "seconds": option.seconds,
         "joules": option.joules,
         "intervals": {
-            "exec_time": list(interval(option.seconds, estimate.time_factor)),
-            "power_cons": list(interval(option.joules, estimate.energy_factor)),
+            "seconds": list(interval(option.seconds, estimate.time_factor)),
+            "joules": list(interval(option.joules, estimate.energy_factor)),
         },
         "source": estimate.source,
         "energy_assumed": estimate.energy_assumed,
         "compute_s": estimate.compute_s,
         "copy_s": estimate.copy_s,
         "startup_s": estimate.startup_s,
-        "samples": sum(found.samples for found in evidence.values()),
+        "sample_count": sum(found.samples for found in evidence.values()),
         "basis": basis,
     }
 

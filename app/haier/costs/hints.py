@@ -1,13 +1,29 @@
 """What the user says about a job, beyond its graph."""
 
-from typing import Literal
+from contextlib import suppress
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError
 
 from haier.costs.limits import MAX_INPUT_BYTES
 from haier.record import Record
 
 Target = Literal["advice", "e2data", "flink"]
+
+
+def _size(given: object) -> object:
+    """Flags and Flink's options give text. A comma could mark decimals or thousands."""
+    if not isinstance(given, str):
+        return given
+    with suppress(ValueError):
+        return float(given)
+    with suppress(ValidationError):
+        if "," not in given:
+            return TypeAdapter(ByteSize).validate_python(given)
+    raise ValueError("it is no size; write it as 20GB, 1.5GiB or 2e10")
+
+
+_Bytes = Annotated[float, Field(gt=0, le=MAX_INPUT_BYTES), BeforeValidator(_size)]
 
 
 class VertexHints(Record):
@@ -22,7 +38,7 @@ class VertexHints(Record):
     min_parallelism: int | None = Field(default=None, ge=1)
     max_parallelism: int | None = Field(default=None, ge=1)
     """With `min_parallelism`, bounds on any change; the submitted value is always allowed."""
-    input_bytes: float | None = Field(default=None, gt=0, le=MAX_INPUT_BYTES)
+    input_bytes: _Bytes | None = None
     selectivity: float | None = Field(default=None, ge=0, le=1e6)
     """Bytes out for each byte in."""
 
@@ -32,7 +48,7 @@ _NONE = VertexHints()
 
 class Hints(Record):
     target: Target = "advice"
-    input_bytes: float | None = Field(default=None, gt=0, le=MAX_INPUT_BYTES)
+    input_bytes: _Bytes | None = None
     vertices: dict[str, VertexHints] = Field(default_factory=dict)
     without: tuple[str, ...] = ()
     """Device ids or kinds to plan without."""

@@ -8,7 +8,7 @@ from haier.graphs import JobGraph
 _PREFIX = "haier."
 _SWITCHES = ("policy", "scaling")
 _FIXED_BY_THE_GATEWAY = ("name", "target", "reserve", "vertices", "slots", "search")
-_LISTS = ("traits", "warm", "without", "exempt_causes")
+_LISTS = ("traits", "warm", "without", "exempt_causes", "exempt_codes")
 
 
 def spec_fields(graph: JobGraph) -> dict[str, Any]:

@@ -3,10 +3,9 @@
 from functools import cache
 from pathlib import Path
 
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from haier import documents
-from haier.errors import invalid
 from haier.flink.spec import CREDENTIAL_FILES, FlinkClusterSpec
 from haier.settings import FromEnvironment
 
@@ -15,7 +14,7 @@ class FlinkSettings(FromEnvironment):
     flink_ca_file: str | None = None
     flink_certificate_file: str | None = None
     flink_authorization_file: str | None = None
-    flink_credentials: Path | None = None
+    flink_credentials_dir: Path | None = None
     """The only folder whose files a cluster that is written through the API may name."""
     flink_window_s: float = Field(default=60, gt=0)
 
@@ -24,7 +23,7 @@ class FlinkSettings(FromEnvironment):
     gateway_wait_s: float = Field(default=15, gt=0)
     gateway_hold_s: float = Field(default=240, gt=0)
     """Flink's client gives up on a connection that is silent for 300 s."""
-    gateway_max_bytes: int = Field(default=4 * 2**30, gt=0)
+    gateway_max_upload_bytes: int = Field(default=4 * 2**30, gt=0)
 
     def cluster_at(self, url: str) -> FlinkClusterSpec:
         """The cluster that `--flink` names."""
@@ -34,7 +33,4 @@ class FlinkSettings(FromEnvironment):
 
 @cache
 def flink_settings() -> FlinkSettings:
-    try:
-        return FlinkSettings()
-    except ValidationError as error:
-        raise invalid("bad setting", error) from error
+    return FlinkSettings.load()

@@ -1,6 +1,6 @@
 """What people write about Flink: a cluster's address, and a job's consent to being rescaled."""
 
-from typing import Literal, Self
+from typing import Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
@@ -25,8 +25,8 @@ class Scaling(Record):
     """How long the load must stay out of the band."""
     cooldown_s: float = Field(default=300, ge=0, le=604_800)
     """The least time between two moves."""
-    order: Literal["reserve-first", "release-first"] = "release-first"
-    """Whether the new plan must fit beside the old one, or may count on the old one's units."""
+    reserve_first: bool = False
+    """Whether the new plan must fit beside the old one, without counting on the old one's units."""
 
     @model_validator(mode="after")
     def _bounds_are_ordered(self) -> Self:

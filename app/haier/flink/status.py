@@ -70,8 +70,7 @@ class FlinkRun(Record):
 
 
 class ClusterStatus(Record):
-    reachable: bool | None = None
-    """None until it has been tried."""
+    state: Literal["unknown", "up", "down"] = "unknown"
     reason: str | None = None
     version: str | None = None
     slots: int = 0

@@ -118,11 +118,16 @@ def create_token(
     return token, secret
 
 
+def get_token(connection: sa.Connection, name: str) -> Resource:
+    token = resources.get(connection, KIND, name)
+    if token is None:
+        raise NotFoundError(f"there is no token {name}")
+    return token
+
+
 def revoke_token(context: Context, caller: Caller, name: str) -> None:
     with context.database.write(caller.name) as transaction:
-        token = resources.get(transaction.connection, KIND, name)
-        if token is None:
-            raise NotFoundError(f"there is no token {name}")
+        token = get_token(transaction.connection, name)
         if token.status["state"] == "active":
             resources.update(transaction, replace(token, status={"state": "revoked"}), "revoked")
 

@@ -3,9 +3,9 @@
 from operator import itemgetter
 
 from haier import planner, reports
+from haier.documents import Document
 from haier.errors import ConflictError, NotFoundError
 from haier.planner.problem import Problem
-from haier.reports import Document
 from haier.service.plans import LoadedPlan
 
 _NOTICEABLE = 0.0005

@@ -1,6 +1,7 @@
 """Celery's configuration, and sending tasks by name. A message carries a job's id, nothing more."""
 
 import logging
+import ssl
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,8 @@ def celery_app(settings: Settings) -> Any:
     )
     if settings.broker:
         url = settings.broker.get_secret_value()
+        if url.startswith("rediss:"):  # Or Celery would verify no certificate.
+            app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
         app.conf.broker_transport_options = {
             "socket_connect_timeout": 2,
             "socket_timeout": 5,

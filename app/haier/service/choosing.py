@@ -11,7 +11,7 @@ from haier.service.access import Caller
 from haier.service.context import Context
 from haier.service.jobs import Ended, Job
 from haier.service.versions import check_version
-from haier.store import fronts, resources, searches, timers
+from haier.store import flink, fronts, resources, searches, timers
 from haier.store.database import Transaction
 from haier.store.events import timestamp
 from haier.store.resources import Filter
@@ -57,11 +57,13 @@ def take(
 ) -> Job:
     """Go ahead with the first of these plans or, if it does not fit, a later one."""
     timers.stop(transaction.connection, job.id, "choose")
+    choice: dict[str, Any] = {"plan_id": plan_ids[0], "chosen_by": by, "choose_at": None}
     state = "waiting" if job.spec.reserves else "chosen"
-    choice: dict[str, Any] = {"state": state, "plan_id": plan_ids[0], "chosen_by": by}
-    job = jobs.save(transaction, job, "chosen", choose_at=None, reason=None, **choice)
+    job = jobs.save(transaction, job, "plan-chosen", state=state, reason=None, **choice)
     log.info("job %s: plan %s chosen by %s", job.id, plan_ids[0], by, extra=job.log_fields)
-    return admission.request(context, transaction, job, plan_ids) if job.spec.reserves else job
+    if job.spec.reserves:
+        return admission.request(context, transaction, job, plan_ids)
+    return jobs.save(transaction, job, "chosen")
 
 
 def offer(context: Context, transaction: Transaction, job: Job) -> Job:
@@ -93,6 +95,9 @@ def by_policy(context: Context, transaction: Transaction, job: Job) -> Job:
 def end(context: Context, transaction: Transaction, job: Job, state: Ended, reason: str) -> Job:
     """End an open job, and release what it holds."""
     searches.drop(transaction.connection, job.id)
+    if state == "cancelled" and job.status.flink and job.status.flink.change == "undecided":
+        # It never goes to Flink, so a job that turns up there with its id is somebody else's.
+        flink.unwatch(transaction.connection, job.id)
     job = admission.release(context, transaction, job, reason)
     level = logging.INFO if state == "cancelled" else logging.WARNING
     log.log(level, "job %s %s: %s", job.id, state, reason, extra=job.log_fields)

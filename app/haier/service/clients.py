@@ -9,9 +9,9 @@ from haier.store import timers
 
 log = logging.getLogger(__name__)
 
-Parting = Literal["answered", "hung-up", "sent-away"]
+Parting = Literal["client-answered", "client-hung-up", "client-sent-away"]
 
-_GRACE_S = {"hung-up": 3, "sent-away": 120}
+_GRACE_S = {"client-hung-up": 3, "client-sent-away": 120}
 """How long a job outlives its client, which may send the same bytes again. One that was sent away
 at a shutdown has a restart to wait for."""
 
@@ -30,12 +30,10 @@ def detach(context: Context, job_id: str, parting: Parting) -> None:
     with context.database.write("haier") as transaction:
         connection = transaction.connection
         job = jobs.get(connection, job_id)
-        job = jobs.save(
-            transaction, job, f"client-{parting}", clients=max(job.status.clients - 1, 0)
-        )
-        if parting == "answered":
+        job = jobs.save(transaction, job, parting, clients=max(job.status.clients - 1, 0))
+        if parting == "client-answered":
             timers.stop(connection, job_id, "refuse")
         elif not job.status.clients:
             timers.start(connection, job_id, "abandon", transaction.now + _GRACE_S[parting])
-    if parting == "hung-up":
+    if parting == "client-hung-up":
         log.warning("job %s: its client hung up", job_id, extra=job.log_fields)

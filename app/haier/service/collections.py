@@ -110,14 +110,14 @@ def put(
     spec: object,
     owner: str | None = None,
     version: int | None = None,
-) -> dict[str, Any]:
-    """Replace a resource's spec, or create it."""
+) -> tuple[dict[str, Any], bool]:
+    """Replace a resource's spec, or create it; the resource, and whether it is new."""
     with context.database.write(caller.name) as transaction:
         if stored := resources.get(transaction.connection, kind.name, id):
             check_version(stored, version)
         elif version is not None:
             raise StaleVersionError(f"{kind.name} {id} no longer exists")
-        return _write(context, transaction, kind, id, spec, owner)
+        return _write(context, transaction, kind, id, spec, owner), stored is None
 
 
 def patch(

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 import sqlalchemy as sa
-from pydantic import ValidationError
 
 from haier.cluster import Cluster, model_key
 from haier.costs import Knowledge, Run
@@ -12,7 +11,6 @@ from haier.costs.attribution import names_of
 from haier.costs.fitting import Fit
 from haier.costs.kernels import Kernels, Measured
 from haier.costs.limits import MAX_RUNS
-from haier.errors import invalid
 from haier.graphs import JobGraph
 from haier.service import clusters, inference, tornado
 from haier.service.context import Context
@@ -27,11 +25,8 @@ parsed_fit = lru_cache(1024)(Fit.model_validate_json)
 
 def prepare(context: Context) -> None:
     """Called when an API process starts, so that a bad setting stops it there."""
-    try:
-        inference.InferenceSettings()
-        tornado.listen(context, tornado.TornadoSettings())
-    except ValidationError as error:
-        raise invalid("bad setting", error) from error
+    inference.InferenceSettings.load()
+    tornado.listen(context, tornado.TornadoSettings.load())
 
 
 def knowledge(
@@ -43,7 +38,7 @@ def knowledge(
     with context.database.read() as connection:
         own = store.owned_by(connection, tenant, names)
         if cluster is None:
-            return Knowledge(kernels=Kernels(_measured(own), clusters.current(context, connection)))
+            return Knowledge(kernels=Kernels(_measured(own), clusters.current(connection)))
         examples = _examples(connection, tenant, own, cluster)
         runs = store.runs_of(connection, tenant, graph.key, graph.outline, MAX_RUNS)
     described = {profile.owner: profile.features for profile in own if profile.features}

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from functools import lru_cache
 
 from haier.service import choosing, jobs, workers
 from haier.service.context import Context, Duty
@@ -23,9 +24,14 @@ def run_timers(context: Context) -> None:
     with context.database.read() as connection:
         due = timers.due(connection, context.clock())
     for job_id, action in due:
-        with Outlasting(f"job {job_id}: {action}"), context.database.write("haier") as transaction:
+        with _outlasting(job_id, action), context.database.write("haier") as transaction:
             if timers.take(transaction.connection, job_id, action, transaction.now):
                 _act(context, transaction, jobs.get(transaction.connection, job_id), action)
+
+
+@lru_cache(1024)
+def _outlasting(job_id: str, action: str) -> Outlasting:
+    return Outlasting(f"job {job_id}: {action}")
 
 
 def _act(context: Context, transaction: Transaction, job: Job, action: str) -> None:

@@ -39,7 +39,7 @@ def answer(context: Context, job_id: str) -> list[dict[str, Any]] | None:
             sources.graph(connection, job),
             plans.load(connection, job, job.status.plan_id),
         )
-        hosts = admission.hosts(context, connection, job)
+        hosts = admission.hosts(connection, job)
     assert graph
     assert found.costs.costed
     names = found.front.summary["resource_names"]

@@ -2,8 +2,8 @@
 
 from haier import reports
 from haier.costs.explaining import explain
+from haier.documents import Document
 from haier.errors import ConflictError
-from haier.reports import Document
 from haier.service import jobs, plans, sources
 from haier.service.access import Caller
 from haier.service.context import Context

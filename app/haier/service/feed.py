@@ -33,10 +33,13 @@ class Feed:
         context.database.on_change.append(self._poke.set)
         threading.Thread(target=self._follow, name="feed", daemon=True).start()
 
-    def check_room(self) -> None:
-        limit = self._context.settings.max_waiting
-        if sum(map(len, list(self._bells.values()))) >= limit:
-            raise BusyError(f"{limit} submissions and watches are waiting, which is the limit")
+    def check_room(self, *, watch: bool = False) -> None:
+        """Watches and submissions are counted apart, so that viewers cannot keep jobs out."""
+        limit = self._context.settings.max_held_connections
+        held = (len(bells) for id, bells in list(self._bells.items()) if (id is None) == watch)
+        if sum(held) >= limit:
+            what = "watches are open" if watch else "submissions are waiting"
+            raise BusyError(f"{limit} {what}, which is the limit")
 
     @contextmanager
     def bell(self, resource_id: str | None) -> Iterator[asyncio.Event]:

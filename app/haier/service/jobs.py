@@ -22,6 +22,7 @@ from haier.service.collections import Page, page_of
 from haier.service.preferences import SearchParams
 from haier.store import events, resources, searches, submissions
 from haier.store.database import Transaction
+from haier.store.event_types import EventType
 from haier.store.resources import Filter, Resource
 
 KIND = "job"
@@ -109,9 +110,13 @@ def get(connection: sa.Connection, job_id: str) -> Job:
     return Job.of(resource)
 
 
+def is_flinks_id(reference: str) -> bool:
+    return bool(re.fullmatch("[0-9a-fA-F]{32}", reference))
+
+
 def find(connection: sa.Connection, caller: Caller, reference: str) -> Job:
     """The caller's job with this id, or the newest with this id of Flink's."""
-    if re.fullmatch("[0-9a-fA-F]{32}", reference):
+    if is_flinks_id(reference):
         found = submissions.newest(connection, "flink_job_id", reference.lower(), caller.tenant)
         resource = found[0] if found else None
     else:
@@ -130,7 +135,7 @@ def in_states(connection: sa.Connection, *states: str) -> list[Job]:
 def save(
     transaction: Transaction,
     job: Job,
-    event: str,
+    event: EventType,
     detail: Mapping[str, Any] | None = None,
     *,
     spec: JobSpec | None = None,

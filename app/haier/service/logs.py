@@ -4,6 +4,7 @@ import json
 import logging
 import sys
 import threading
+import time
 from collections import deque
 from contextlib import suppress
 from typing import Literal
@@ -78,13 +79,12 @@ class StoredLog(logging.Handler):
         with self._storing, suppress(UnavailableError):
             if lines := list(self._unstored):
                 with self._context.database.write_unlogged() as connection:
-                    logs.append(connection, lines, self._context.settings.log_lines)
+                    logs.append(connection, lines, self._context.settings.keep_logs)
                 for _ in lines:
                     self._unstored.popleft()
 
     def _keep_storing(self) -> None:
-        pause = threading.Event()
         while self._arrived.wait():
-            pause.wait(0.1)
+            time.sleep(0.1)
             self._arrived.clear()
             self.store()

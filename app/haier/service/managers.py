@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from haier import documents
 from haier.cluster.inventory import Inventory
@@ -16,7 +16,7 @@ from haier.cluster.kubernetes import read_nodes, read_pods
 from haier.cluster.limits import MAX_CLUSTER_BYTES
 from haier.cluster.reply import read_secret, tls_context
 from haier.cluster.yarn import read_yarn
-from haier.errors import ForbiddenError, HaierError, InputError, UnavailableError, invalid
+from haier.errors import ForbiddenError, HaierError, InputError, UnavailableError
 from haier.settings import FromEnvironment, Settings
 
 _YARN_NODES = "/ws/v1/cluster/nodes"
@@ -32,13 +32,6 @@ class PollSettings(FromEnvironment):
     kubernetes_ca_file: Path | None = None
     kubernetes_token_file: Path | None = None
     kubernetes_certificate_file: Path | None = None
-
-
-def poll_settings() -> PollSettings:
-    try:
-        return PollSettings()
-    except ValidationError as error:
-        raise invalid("bad setting", error) from error
 
 
 @dataclass(frozen=True)
@@ -94,10 +87,12 @@ def configured(settings: Settings) -> dict[str, Yarn | Kubernetes]:
     """The resource managers to poll, by the name of the source."""
     managers: dict[str, Yarn | Kubernetes] = {}
     if settings.yarn:
-        managers["yarn"] = Yarn([_url(text, "--yarn") for text in settings.yarn], poll_settings())
+        managers["yarn"] = Yarn(
+            [_url(text, "--yarn") for text in settings.yarn], PollSettings.load()
+        )
     if settings.kubernetes:
         url = _url(settings.kubernetes, "--kubernetes")
-        managers["kubernetes"] = Kubernetes(url, poll_settings())
+        managers["kubernetes"] = Kubernetes(url, PollSettings.load())
     return managers
 
 

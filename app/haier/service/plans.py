@@ -9,11 +9,11 @@ from pydantic import TypeAdapter
 
 from haier import reports
 from haier.costs import CostedJob
+from haier.documents import Document
 from haier.errors import NotFoundError
 from haier.planner import Plan, Policy, Problem
 from haier.planner.policy import rank
 from haier.planning import Costs
-from haier.reports import Document
 from haier.service import preferences
 from haier.service.jobs import Job
 from haier.store import events, fronts, searches

@@ -54,7 +54,7 @@ def prepare(context: Context) -> None:
     with context.database.write("haier") as transaction:
         stored = resources.get(transaction.connection, KIND, ID)
         stored = stored or resources.create(transaction, KIND, ID, {})
-        spec, ask = dict(stored.spec), context.settings.ask
+        spec, ask = dict(stored.spec), context.settings.ask_s
         if ask is not None:
             spec.pop("ask_s", None)
         changed = replace(stored, spec=spec, status={} if ask is None else {"ask_s": ask})

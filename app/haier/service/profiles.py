@@ -5,7 +5,6 @@ import json
 from collections.abc import Mapping
 from dataclasses import replace
 from math import exp
-from typing import Any
 
 import sqlalchemy as sa
 from pydantic import Field
@@ -18,6 +17,7 @@ from haier.costs.estimate import Z80, interval
 from haier.costs.fitting import Fit, fit
 from haier.costs.limits import MAX_NAME_LENGTH, MAX_PROFILES
 from haier.costs.samples import Batch, Sample, Subject, keep
+from haier.documents import Document
 from haier.errors import InputError, NotFoundError, StaleVersionError
 from haier.graphs import JobGraph, Operator
 from haier.record import Record
@@ -30,7 +30,6 @@ from haier.store import events, submissions
 from haier.store.costs import Profile
 from haier.store.database import Transaction
 
-Document = dict[str, Any]
 KIND = "profile"
 _PROFILES_PER_TRANSACTION = 50
 _RECENT_PROGRAMS = 100
@@ -55,7 +54,7 @@ def add(
     """Store a batch. The keyword arguments name its owner where the reports cannot."""
     operator = documents.validate(Link, {"operator": operator}, "bad query").operator
     with context.database.read() as connection:
-        cluster = clusters.current(context, connection)
+        cluster = clusters.current(connection)
         owners = _owners(connection, caller, batch, job, vertex, operator)
     ids = []
     subjects = list(batch.samples)
@@ -72,9 +71,9 @@ def add(
                 store.trim(transaction.connection, caller.tenant, MAX_PROFILES)
     aside = [s.set_aside for found in batch.samples.values() for s in found if s.set_aside]
     return {
-        "samples": batch.count - len(aside),
-        "set_aside": len(aside),
-        "features": len(batch.features),
+        "sample_count": batch.count - len(aside),
+        "set_aside_count": len(aside),
+        "feature_count": len(batch.features),
         "profiles": list(dict.fromkeys(ids)),
     }
 
@@ -154,7 +153,7 @@ class _Matcher:
     """What profiles can match at present: recent jobs' operators, and the cluster's models."""
 
     def __init__(self, context: Context, connection: sa.Connection, caller: Caller) -> None:
-        self.cluster = clusters.current(context, connection)
+        self.cluster = clusters.current(connection)
         devices = (*self.cluster.devices, *self.cluster.occupied)
         self._keys = {model_key(device.model) for device in devices}
         self._names = {name for found, _ in _recent(connection, caller) for name in names_of(found)}
@@ -258,7 +257,7 @@ def link(
         profile = _find(connection, caller, id, version)
         spec = {"operator": profile.linked_operator, "device": profile.linked_device}
         wanted = documents.validate(Link, documents.merge(spec, patch), "bad link")
-        device = wanted.device and _model(clusters.current(context, connection), wanted.device)
+        device = wanted.device and _model(clusters.current(connection), wanted.device)
         model = device or profile.model
         events.append(transaction, KIND, id, "linked", tenant=profile.tenant, detail=dict(wanted))
         linked = replace(

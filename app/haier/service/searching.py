@@ -8,13 +8,23 @@ import sqlalchemy as sa
 
 from haier import documents, planning, reports
 from haier.cluster import Cluster
+from haier.documents import Document
 from haier.errors import HaierError, UnavailableError
 from haier.flink.e2data import CPU_RESOURCE
 from haier.graphs import JobGraph
 from haier.planner import Choices, Plan, Progress
 from haier.planning import Costs, Result, Source
-from haier.reports import Document
-from haier.service import admission, choosing, clusters, costs, jobs, plans, preferences, sources
+from haier.service import (
+    admission,
+    choosing,
+    cluster_report,
+    clusters,
+    costs,
+    jobs,
+    plans,
+    preferences,
+    sources,
+)
 from haier.service.context import Context
 from haier.service.jobs import Job
 from haier.store import fronts, searches, submissions
@@ -75,8 +85,8 @@ def _plan(context: Context, job_id: str, attempt: _Attempt) -> None:
         job = jobs.get(connection, job_id)
         source = sources.of(connection, job)
         own = sources.own_cluster(connection, job)
-        stale = [] if own else clusters.staleness(context, connection)
-        cluster = own or clusters.current(context, connection)
+        stale = [] if own else cluster_report.staleness(context, connection)
+        cluster = own or clusters.current(connection)
         cluster = admission.cluster_for(connection, job, cluster)
         bounds = documents.dump(preferences.current(connection).search)
         policy = plans.policy_of(connection, job)

@@ -2,6 +2,7 @@
 
 import logging
 import secrets
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +19,7 @@ from haier.service.access import Caller
 from haier.service.context import Context
 from haier.service.jobs import Job, JobSpec, JobStatus
 from haier.service.versions import check_version
-from haier.store import resources, searches, submissions
+from haier.store import flink, resources, searches, submissions, timers
 from haier.store.database import Transaction
 
 log = logging.getLogger(__name__)
@@ -35,14 +36,16 @@ def submit(
     *,
     retry_key: str | None = None,
     cluster: Cluster | None = None,
+    due: Mapping[str, float] | None = None,
     **status: Any,
 ) -> Job:
     """Store a job and queue its search; or return the open job with the same `retry_key`.
 
-    With `cluster`, the job is planned on that one and not on the service's.
+    With `cluster`, the job is planned on that one and not on the service's. `due` has the times
+    of the timers that it starts with.
     """
     with context.database.read() as connection:
-        planned_on = cluster or clusters.current(context, connection)
+        planned_on = cluster or clusters.current(connection)
     planning.check(source, planned_on, spec.hints)
     graph = source if isinstance(source, JobGraph) else None
     name = (spec.name or (graph.name if graph else "Planning problem"))[: limits.MAX_NAME_LENGTH]
@@ -58,9 +61,9 @@ def submit(
         connection = transaction.connection
         if retry_key and (earlier := _open_job(transaction, retry_key)):
             return earlier
-        if searches.count(connection) >= context.settings.max_queued:
+        if searches.count(connection) >= context.settings.max_queued_searches:
             raise BusyError(
-                f"{context.settings.max_queued} searches are queued, which is the limit"
+                f"{context.settings.max_queued_searches} searches are queued, which is the limit"
             )
         resource = resources.create(
             transaction,
@@ -73,6 +76,10 @@ def submit(
         submissions.add(connection, resource, encoded, graph.key if graph else None, retry_key)
         if cluster:
             submissions.set_cluster(connection, resource.id, cluster.model_dump_json().encode())
+        if first.flink:
+            flink.watch(connection, resource.id, first.flink.cluster)
+        for action, moment in (due or {}).items():
+            timers.start(connection, resource.id, action, moment)
         job = Job(resource, spec, first)
         queueing.request_search(context, transaction, job)
     flink_id = f" (Flink's {first.flink_job_id})" if first.flink_job_id else ""
@@ -102,7 +109,9 @@ def what_if(context: Context, caller: Caller, reference: str, changes: object) -
     # Flink's id stays with the real job, whose client may be waiting for a choice under it.
     status = {"what_if_of": job.id, "flink_job_id": None}
     as_owner = replace(caller, tenant=job.tenant)
-    return submit(context, as_owner, source, spec, retry_key=None, cluster=cluster, **status)
+    return submit(
+        context, as_owner, source, spec, retry_key=None, cluster=cluster, due=None, **status
+    )
 
 
 def edit(
@@ -130,7 +139,7 @@ def edit(
     with context.database.read() as connection:
         job, spec, changed = edited(connection)
         if changed & _READ_BY_THE_SEARCH:
-            cluster = sources.own_cluster(connection, job) or clusters.current(context, connection)
+            cluster = sources.own_cluster(connection, job) or clusters.current(connection)
             planning.check(sources.of(connection, job), cluster, spec.hints)
     with context.database.write(caller.name) as transaction:
         job, spec, changed = edited(transaction.connection)

@@ -26,7 +26,7 @@ def stamp(connection: sa.Connection, key: str) -> str | None:
 
 
 def stamps(connection: sa.Connection) -> dict[str, str]:
-    return dict(connection.execute(sa.select(entries.c.key, entries.c.stamp)).tuples().all())
+    return dict(connection.execute(sa.select(entries.c.key, entries.c.stamp)).all())
 
 
 def contents(connection: sa.Connection, keys: list[str]) -> dict[str, bytes]:
@@ -34,7 +34,7 @@ def contents(connection: sa.Connection, keys: list[str]) -> dict[str, bytes]:
     for start in range(0, len(keys), _KEYS_AT_ONCE):
         wanted = entries.c.key.in_(keys[start : start + _KEYS_AT_ONCE])
         query = sa.select(entries.c.key, entries.c.content).where(wanted)
-        found.update(connection.execute(query).tuples().all())
+        found.update(connection.execute(query).all())
     return found
 
 

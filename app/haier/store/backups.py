@@ -15,23 +15,11 @@ from haier.store.schema import leases
 _ROWS_AT_ONCE = 200
 
 
-def exists(database: Database) -> bool:
-    """Whether HAIER's tables are there. Looking creates no file."""
-    url = database.engine.url
-    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
-        return False
-    with database.read() as connection:
-        return bool(versions.applied(connection))
-
-
 def save(database: Database, file: Path) -> int:
     """Write one moment of the database to a new file that only its owner reads; its revision."""
     if file.exists():
         raise ConflictError(f"{file} exists already; a backup never overwrites")
-    if not exists(database):
-        raise InputError(
-            f"{database.engine.url} holds no HAIER database; give --data or set HAIER_DATABASE"
-        )
+    versions.require_tables(database)
     try:
         with tempfile.TemporaryDirectory(prefix=".haier-backup-", dir=file.parent) as folder:
             draft = Path(folder, "draft")

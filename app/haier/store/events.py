@@ -8,6 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from haier.store.database import Transaction, counter
+from haier.store.event_types import EventType
 from haier.store.schema import events
 
 
@@ -54,7 +55,7 @@ def append(
     transaction: Transaction,
     kind: str,
     id: str,
-    type: str,
+    type: EventType,
     *,
     tenant: str | None = None,
     object: dict[str, Any] | None = None,
@@ -109,4 +110,4 @@ _CHANGES = sa.select(events.c.id, events.c.revision).where(
 def changed_since(connection: sa.Connection, after: int) -> dict[str, int]:
     """The ids of the resources that changed after a revision, each with its last one."""
     rows = connection.execute(_CHANGES, {"after": after})
-    return dict(sorted(rows.tuples(), key=lambda row: row[1]))
+    return dict(sorted(rows, key=lambda row: row[1]))

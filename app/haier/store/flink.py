@@ -1,6 +1,5 @@
 """Which jobs are followed on a Flink cluster, and how each piece of code has run there."""
 
-import zlib
 from typing import Any
 
 import sqlalchemy as sa
@@ -36,9 +35,8 @@ past_runs = sa.Table(
 )
 
 
-def watch(connection: sa.Connection, job_id: str, cluster: str) -> bool:
-    """False if the job is followed already."""
-    return upsert(connection, watches, {"job_id": job_id, "cluster": cluster}, sa.false())
+def watch(connection: sa.Connection, job_id: str, cluster: str) -> None:
+    connection.execute(watches.insert(), {"job_id": job_id, "cluster": cluster})
 
 
 def unwatch(connection: sa.Connection, job_id: str) -> None:
@@ -49,11 +47,6 @@ def watched(connection: sa.Connection, cluster: str) -> list[Resource]:
     """Newest first."""
     serials = sa.select(submission_rows.c.serial).join(watches).where(watches.c.cluster == cluster)
     return resources.where(connection, resource_rows.c.serial.in_(serials))
-
-
-def replace_source(connection: sa.Connection, job_id: str, source: bytes) -> None:
-    row = {"source": zlib.compress(source, 1)}
-    connection.execute(submission_rows.update().where(submission_rows.c.job_id == job_id), row)
 
 
 def save_run(connection: sa.Connection, **row: Any) -> None:

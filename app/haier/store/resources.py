@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from haier.store import events
 from haier.store.database import Transaction
+from haier.store.event_types import EventType
 from haier.store.schema import resources
 
 
@@ -130,7 +131,7 @@ def create(
 def update(
     transaction: Transaction,
     changed: Resource,
-    event: str = "updated",
+    event: EventType = "updated",
     detail: Mapping[str, Any] | None = None,
 ) -> Resource:
     """Store a changed copy of a resource that was read in this transaction."""
@@ -170,7 +171,7 @@ def _searchable(text: str) -> str:
 def _log(
     transaction: Transaction,
     resource: Resource,
-    event: str,
+    event: EventType,
     detail: Mapping[str, Any] | None = None,
 ) -> None:
     events.append(

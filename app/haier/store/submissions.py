@@ -27,6 +27,11 @@ def source(connection: sa.Connection, job_id: str) -> bytes:
     return zlib.decompress(connection.execute(query).scalar_one())
 
 
+def replace_source(connection: sa.Connection, job_id: str, source: bytes) -> None:
+    row = {"source": zlib.compress(source, 1)}
+    connection.execute(submissions.update().where(submissions.c.job_id == job_id), row)
+
+
 def cluster(connection: sa.Connection, job_id: str) -> bytes | None:
     """The cluster that this job alone is planned on, if it has one."""
     packed = connection.scalar(

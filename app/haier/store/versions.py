@@ -10,6 +10,7 @@ from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 
 from haier.errors import InputError
+from haier.store.database import Database
 
 
 def applied(connection: sa.Connection) -> tuple[str, ...]:
@@ -38,3 +39,19 @@ def _configuration() -> Config:
     config, folder = Config(), Path(__file__).with_name("migrations")
     config.set_main_option("script_location", str(folder).replace("%", "%%"))
     return config
+
+
+def has_tables(database: Database) -> bool:
+    """Whether HAIER's tables are there. Looking creates no file."""
+    url = database.engine.url
+    if url.get_backend_name() == "sqlite" and not Path(url.database or "").is_file():
+        return False
+    with database.read() as connection:
+        return bool(applied(connection))
+
+
+def require_tables(database: Database) -> None:
+    if not has_tables(database):
+        raise InputError(
+            f"{database.engine.url} holds no HAIER database; give --data or set HAIER_DATABASE"
+        )

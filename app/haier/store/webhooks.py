@@ -30,7 +30,7 @@ dead_letters = sa.Table(
         primary_key=True,
     ),
     sa.Column("revision", Serial, primary_key=True, autoincrement=False),
-    sa.Column("failed", sa.Double, nullable=False),
+    sa.Column("failed_at", sa.Double, nullable=False),
     sa.Column("reason", sa.Text, nullable=False),
     sa.Column("replaying", sa.Boolean, nullable=False),
     sa.Column("event", sa.JSON, nullable=False),
@@ -54,7 +54,7 @@ class Outbox:
 class DeadLetter:
     webhook: str
     revision: int
-    failed: float
+    failed_at: float
     reason: str
     replaying: bool = False
     event: dict[str, Any]
@@ -133,7 +133,7 @@ def trim_letters(connection: sa.Connection, webhook: str, keep: int, before: flo
     revision = dead_letters.c.revision
     newest = sa.select(revision).where(_of(webhook)).order_by(revision.desc())
     surplus = revision <= (connection.scalar(newest.offset(keep).limit(1)) or 0)
-    old = surplus | (dead_letters.c.failed < before), ~dead_letters.c.replaying
+    old = surplus | (dead_letters.c.failed_at < before), ~dead_letters.c.replaying
     return connection.execute(dead_letters.delete().where(_of(webhook), *old)).rowcount
 
 

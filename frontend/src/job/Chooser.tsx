@@ -158,7 +158,7 @@ const Key = ({
     </ul>
     {search && (
       <span title={search.backend}>
-        {format.counted(search.evaluations, "plan")} priced in {format.seconds(search.seconds)}
+        {format.count(search.evaluations)} plans and moves tried in {format.seconds(search.seconds)}
       </span>
     )}
   </div>

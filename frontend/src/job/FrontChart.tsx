@@ -9,13 +9,13 @@ import { placeLabels } from "./labels";
 import { LimitHandle } from "./LimitHandle";
 import { ENERGY, keeps, limitOf, shown, TIME, type Measure, type Selection } from "./selection";
 import { isBaseline, marks, planKey, planName } from "./words";
+import { ARROW_STEPS } from "../lib/keys";
 
 type Plan = Schema<"Plan">;
 type Dot = Point & { plan: Plan };
 
 const MARGIN = { top: 26, right: 4, bottom: 42, left: 70 };
 const REACH_PX = 36;
-const STEPS: Record<string, number> = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 };
 
 function axesFor(points: number[][], pace: Measure, width: number, height: number) {
   const values = (axis: number) => points.map((point) => point[axis]!);
@@ -122,7 +122,8 @@ function Plot({
     const order = dots.filter((dot) => within(dot.plan)).toSorted((a, b) => a.x - b.x);
     const here = order.findIndex((dot) => dot.plan === selected);
     const ends: Record<string, number> = { Home: 0, End: order.length - 1 };
-    const next = order[ends[event.key] ?? clamp(here + STEPS[event.key]!, 0, order.length - 1)];
+    const next =
+      order[ends[event.key] ?? clamp(here + ARROW_STEPS[event.key]!, 0, order.length - 1)];
     if (!next) return;
     event.preventDefault();
     select({ plan: planKey(next.plan) });

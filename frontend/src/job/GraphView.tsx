@@ -10,6 +10,7 @@ import { IconButton } from "../ui/Icon";
 import { Card } from "../ui/parts";
 import { Device, type Colours } from "../ui/status";
 import type { Placed } from "./placed";
+import { ARROW_STEPS } from "../lib/keys";
 
 interface Props {
   title: string;
@@ -30,12 +31,11 @@ const MOST_ZOOM = 1.5;
 const ZOOM_STEP = 1.8;
 const DRAG_PX = 4;
 const NAME_CHARACTERS = 25;
-const STEPS: Record<string, number> = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1 };
 
 /** The key that moves a selection along the vertices, which the timeline shares. */
 export function stepVertex(event: KeyboardEvent, placed: Placed[], selected: Placed): void {
-  const next = placed[placed.indexOf(selected) + STEPS[event.key]!];
-  if (event.key in STEPS) event.preventDefault();
+  const next = placed[placed.indexOf(selected) + ARROW_STEPS[event.key]!];
+  if (event.key in ARROW_STEPS) event.preventDefault();
   if (next) select({ vertex: next.task });
 }
 

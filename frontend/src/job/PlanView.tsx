@@ -53,8 +53,8 @@ export function PlanView({ job, plan, graph, colours, vertex, onWhatIf }: Props)
 function EnergyByDevice(props: { plan: Schema<"PlanDetail">; colours: Colours; selected: string }) {
   const { plan, colours } = props;
   const parts = [
-    ...Object.entries(plan.energy_by_device),
-    ["Network", plan.network_energy] as const,
+    ...Object.entries(plan.joules_by_device),
+    ["Network", plan.network_joules] as const,
   ]
     .filter(([, energy]) => energy > 0)
     .toSorted((a, b) => b[1] - a[1]);

@@ -8,6 +8,7 @@ import { Card } from "../ui/parts";
 import type { Colours } from "../ui/status";
 import { stepVertex } from "./GraphView";
 import type { Placed } from "./placed";
+import { CHARACTER_PX } from "./labels";
 
 interface Props {
   placed: Placed[];
@@ -26,7 +27,6 @@ const LANE_PX = 24;
 const TRACK = { title: 22, gap: 10, crowded: 240 };
 const MOST_NAMED_LANES = 16;
 const AXIS_PX = 18;
-const CHARACTER_PX = 6.6;
 
 /** A track for each device, in which vertices that overlap in time get lanes of their own. */
 function tracksOf(placed: Placed[]) {

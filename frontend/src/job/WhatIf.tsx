@@ -25,7 +25,7 @@ const SIZES = format.BYTES.slice(1);
 /** A list of ids and kinds as ids alone, so that one device can be ticked at a time. */
 const matching = (names: string[] | undefined, devices: Target[]) =>
   devices
-    .filter(({ id, kind }) => names?.includes(id) || names?.includes(kind))
+    .filter(({ id, kind }) => names?.some((name) => name === id || name.toLowerCase() === kind))
     .map(({ id }) => id);
 
 export function WhatIf({ job, front, graph, vertex, onClose }: Props) {

@@ -7,7 +7,7 @@ export interface Bounds {
   bottom: number;
 }
 
-const CHARACTER_PX = 6.6;
+export const CHARACTER_PX = 6.6;
 const LINE_PX = 14;
 const CLEAR_PX = 14;
 

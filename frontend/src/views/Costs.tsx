@@ -39,6 +39,12 @@ export function Costs({ query }: { query: Query }) {
       >
         {useMay("submitter") && <Upload title="Add measurements" verb="read" send={add} />}
       </Heading>
+      {profiles.data?.next != null && (
+        <Notice>
+          These are the newest {format.count(MOST_PROFILES)}. <code>haier profile list</code> shows
+          all.
+        </Notice>
+      )}
       <Await query={profiles}>
         {({ items }) => {
           const rows = items.toSorted((a, b) => Number(matched(a)) - Number(matched(b)));

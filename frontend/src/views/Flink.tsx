@@ -43,11 +43,11 @@ export function Flink() {
 function ClusterCard({ cluster: { metadata, spec, status } }: { cluster: Cluster }) {
   const { id } = metadata;
   const load = () => reply(api.GET("/v1/flink-clusters/{id}/jobs", { params: { path: { id } } }));
-  const jobs = useQuery(status.reachable === false ? null : id, load, { againMs: () => FLINK_MS });
+  const jobs = useQuery(status.state === "down" ? null : id, load, { againMs: () => FLINK_MS });
   const tune = async (flink_job_id: string) => {
     const params = { path: { id, flink_job_id } };
     const job = await reply(
-      api.POST("/v1/flink-clusters/{id}/jobs/{flink_job_id}/tune", { params, body: {} }),
+      api.POST("/v1/flink-clusters/{id}/jobs/{flink_job_id}/tune", { params, body: { spec: {} } }),
     );
     location.hash = jobHref(job.metadata.id);
   };
@@ -58,7 +58,7 @@ function ClusterCard({ cluster: { metadata, spec, status } }: { cluster: Cluster
   ];
   return (
     <Card title={id} tools={<span class="small muted">{about.filter(Boolean).join(" · ")}</span>}>
-      {status.reachable === false ? (
+      {status.state === "down" ? (
         <Notice tone="bad">{status.reason}</Notice>
       ) : (
         <Await query={jobs}>
@@ -107,10 +107,10 @@ function ClusterCard({ cluster: { metadata, spec, status } }: { cluster: Cluster
                     title: "Actions",
                     untitled: true,
                     class: "figure",
-                    cell: ({ flink_job_id, job_id }) => (
+                    cell: ({ flink_job_id, job }) => (
                       <>
-                        {job_id && (
-                          <a class="button small quiet" href={jobHref(job_id)}>
+                        {job && (
+                          <a class="button small quiet" href={jobHref(job)}>
                             Last plans
                           </a>
                         )}{" "}

@@ -12,7 +12,7 @@ import { useSnapshot, type Snapshot } from "./snapshot";
 type Tenant = Snapshot["tenants"][number];
 
 const MOST_DEAD_SHOWN = 10;
-const ORDERS = { shrink: "Shrinking", stop: "Stopping", resize: "Resizing" };
+const ORDERS = { shrink: "Shrinking", stop: "Stopping", rescale: "Rescaling" };
 
 export function Queue() {
   return (
@@ -69,14 +69,14 @@ const Waiting = ({ queue, shared }: { queue: Snapshot["queue"]; shared: boolean 
       {
         title: "Job, and why it waits",
         class: "text",
-        cell: ({ job, name, reason, holds_for }) => (
+        cell: ({ job, name, reason, promised_at }) => (
           <>
             <JobLink id={job} name={name} />
             <div class="small muted">
               {reason}
-              {holds_for && (
+              {promised_at && (
                 <div>
-                  Devices are held for it; it should start <Moment at={holds_for} />.
+                  Devices are held for it; it should start <Moment at={promised_at} />.
                 </div>
               )}
             </div>

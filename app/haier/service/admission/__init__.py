@@ -1,6 +1,6 @@
 """Where the life of a job meets admission: each decision is read, made and stored in one turn."""
 
-from haier.service.admission.holders import refuse_order, reoffer, report, resize
+from haier.service.admission.holders import refuse_order, reoffer, report, rescale
 from haier.service.admission.probes import Probes
 from haier.service.admission.requests import (
     cluster_for,
@@ -12,21 +12,22 @@ from haier.service.admission.requests import (
     withdraw,
 )
 from haier.service.admission.rounds import run_rounds, search_on_what_is_free
-from haier.service.admission.views import hosts, reserved
+from haier.service.admission.views import hosts, offered, reserved
 from haier.service.context import Duty
 
 __all__ = [
     "DUTIES",
     "cluster_for",
     "hosts",
+    "offered",
     "refuse_order",
     "release",
     "reoffer",
     "replanned",
     "report",
     "request",
+    "rescale",
     "reserved",
-    "resize",
     "tenant_for",
     "terms_changed",
     "withdraw",

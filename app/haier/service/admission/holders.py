@@ -57,13 +57,13 @@ def refuse_order(context: Context, transaction: Transaction, job: Job, reason: s
     return jobs.get(transaction.connection, job.id)
 
 
-def resize(
+def rescale(
     context: Context, transaction: Transaction, job: Job, plan_id: int, *, reserve_first: bool
 ) -> Job:
     """Book the units for another plan and order the move; ConflictError if they are not free."""
     (offer,) = offers.offers_of(transaction.connection, job, [plan_id])
     with turn_in(context, transaction) as turn:
-        commands.resize(turn, job.id, offer, reserve_first=reserve_first)
+        commands.rescale(turn, job.id, offer, reserve_first=reserve_first)
     return jobs.get(transaction.connection, job.id)
 
 

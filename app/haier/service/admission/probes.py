@@ -7,6 +7,7 @@ import os
 import ssl
 import threading
 from concurrent.futures import Future
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import httpx
@@ -21,35 +22,46 @@ from haier.service.context import Context
 _AT_ONCE = 200
 
 
+@dataclass
+class _Watch:
+    check: HealthCheck
+    started_at: float = -math.inf
+    probe: Future[str | None] | None = None
+
+
 class Probes:
     """Checks run beside each other and are counted as they end, so a slow one holds none up."""
 
     def __init__(self) -> None:
-        self._started_at: dict[str, float] = {}
-        self._running: dict[str, tuple[HealthCheck, Future[str | None]]] = {}
+        self._watches: dict[str, _Watch] = {}
         self._room = asyncio.Semaphore(_AT_ONCE)
 
     def probe_hosts(self, context: Context) -> None:
         with context.database.read() as connection:
             hosts = stored.rules(connection).hosts
-        checks = {host: spec.check for host, spec in hosts.items() if spec.check}
-        self._record(context, checks)
+        self._follow({host: spec.check for host, spec in hosts.items() if spec.check})
+        self._record(context)
         now = context.clock()
-        self._started_at = {host: self._started_at.get(host, -math.inf) for host in checks}
-        for host, check in checks.items():
-            if host not in self._running and now - self._started_at[host] >= check.interval_s:
-                probe = asyncio.run_coroutine_threadsafe(_probe(self._room, check), self._loop)
-                self._running[host], self._started_at[host] = (check, probe), now
+        for watch in self._watches.values():
+            if watch.probe is None and now - watch.started_at >= watch.check.interval_s:
+                probing, watch.started_at = _probe(self._room, watch.check), now
+                watch.probe = asyncio.run_coroutine_threadsafe(probing, self._loop)
 
-    def _record(self, context: Context, checks: dict[str, HealthCheck]) -> None:
-        """The result of a check that has since been changed says nothing about the new one."""
+    def _follow(self, checks: dict[str, HealthCheck]) -> None:
+        """A check that has changed starts afresh: the old one's result says nothing about it."""
+        kept = {}
+        for host, watch in self._watches.items():
+            if watch.check == checks.get(host):
+                kept[host] = watch
+            elif watch.probe:
+                watch.probe.cancel()
+        self._watches = {host: kept.get(host) or _Watch(check) for host, check in checks.items()}
+
+    def _record(self, context: Context) -> None:
         failures = {}
-        for host, (check, probe) in list(self._running.items()):
-            if check != checks.get(host):
-                probe.cancel()
-                del self._running[host], self._started_at[host]
-            elif probe.done():
-                del self._running[host]
+        for host, watch in self._watches.items():
+            if (probe := watch.probe) and probe.done():
+                watch.probe = None
                 failures[host] = probe.result()
 
         def record(turn: Turn) -> None:

@@ -71,7 +71,7 @@ def replanned(context: Context, transaction: Transaction, job: Job) -> Job:
     if job.status.state == "ready" and entry.restarts and (ids := plans.ranked(connection, job)):
         # Nobody may be there to choose, which is what a restart is for.
         job = jobs.save(
-            transaction, job, "chosen", state="waiting", plan_id=ids[0], chosen_by="policy"
+            transaction, job, "plan-chosen", state="waiting", plan_id=ids[0], chosen_by="policy"
         )
         return request(context, transaction, job, ids)
     searched = job.status.state == "waiting" and entry.request.replannable

@@ -88,8 +88,8 @@ def rules(connection: sa.Connection) -> Rules:
     return found
 
 
-def world(context: Context, connection: sa.Connection) -> World:
-    cluster, current_rules = clusters.current(context, connection), rules(connection)
+def world(connection: sa.Connection) -> World:
+    cluster, current_rules = clusters.current(connection), rules(connection)
     found = _Last.world
     if found is None or found.cluster is not cluster or found.rules is not current_rules:
         found = _Last.world = World(cluster, current_rules)
@@ -98,7 +98,7 @@ def world(context: Context, connection: sa.Connection) -> World:
 
 def look(context: Context, connection: sa.Connection) -> Turn:
     """A turn that will not be stored."""
-    return Turn(ledger(connection).ledger, world(context, connection), context.clock())
+    return Turn(ledger(connection).ledger, world(connection), context.clock())
 
 
 def _in_order(jobs: list[Job]) -> dict[str, Job]:

@@ -29,7 +29,7 @@ def turn_in(context: Context, transaction: Transaction) -> Iterator[Turn]:
     """A turn that ends with a round and is then stored. Read any job anew afterwards."""
     connection = transaction.connection
     before = stored.ledger(connection)
-    turn = Turn(before.ledger, stored.world(context, connection), transaction.now)
+    turn = Turn(before.ledger, stored.world(connection), transaction.now)
     yield turn
     run_round(turn)
     if _keep_pinned_plans(transaction, turn):
@@ -43,7 +43,7 @@ def act_if_needed(context: Context, command: Callable[[Turn], None]) -> None:
     """Try a command on paper, and take the writers' lock only if it changes something."""
     with context.database.read() as connection:
         before = stored.ledger(connection).ledger
-        trial = Turn(before, stored.world(context, connection), context.clock())
+        trial = Turn(before, stored.world(connection), context.clock())
     command(trial)
     if _differs(before, trial):
         with context.database.write("haier") as transaction, turn_in(context, transaction) as turn:
@@ -132,11 +132,11 @@ def _publish_job(transaction: Transaction, turn: Turn, job: Job, event: JobEvent
         because = f": {event.reason}" if event.reason else ""
         log.info("job %s: %s%s", job.id, what, because, extra=job.log_fields)
     # However a job ends, an event is named after its last state. A canceller logs its own.
-    return jobs.save(transaction, job, job.status.state) if ends else job
+    return jobs.save(transaction, job, event.outcome) if ends and event.outcome else job
 
 
 def _publish_host(transaction: Transaction, event: HostEvent) -> None:
     events.append(transaction, "host", event.host, event.type, detail={"reason": event.reason})
-    level = logging.INFO if event.type == "host-up" else logging.WARNING
+    level = logging.INFO if event.type == "up" else logging.WARNING
     because = f": {event.reason}" if event.reason else ""
-    log.log(level, "host %s is %s%s", event.host, event.type.removeprefix("host-"), because)
+    log.log(level, "host %s is %s%s", event.host, event.type, because)

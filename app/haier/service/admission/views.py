@@ -22,7 +22,13 @@ def reserved(connection: sa.Connection) -> dict[str, int]:
     return totals(joined(footprint(entry) for entry in entries if entry.reservation))
 
 
-def hosts(context: Context, connection: sa.Connection, job: Job) -> dict[str, str]:
+def offered(connection: sa.Connection, job_id: str) -> set[int]:
+    """The plans that admission may yet give the job."""
+    entry = stored.ledger(connection).ledger.jobs.get(job_id)
+    return {offer.plan_id for offer in entry.request.offers} if entry else set()
+
+
+def hosts(connection: sa.Connection, job: Job) -> dict[str, str]:
     """For each device of a reserved job's plan, one host of its reservation."""
     entry = stored.ledger(connection).ledger.jobs[job.id]
     assert entry.reservation

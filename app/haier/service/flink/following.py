@@ -93,7 +93,7 @@ class _Follower:
     def _record_hosts(self, poll: Poll, cluster: Resource) -> None:
         if poll.hosts != self._hosts or abs(poll.now - self._recorded_at) > _RECORD_S:
             name = known.source_name(cluster.id)
-            clusters.record(poll.context, name, cluster.spec["url"], poll.hosts)
+            clusters.record(poll.context, name, cluster.spec["url"], poll.hosts, cluster)
             self._hosts, self._recorded_at = poll.hosts, poll.now
 
     def _follow(self, poll: Poll, name: str, discover: bool, earlier: dict[str, str]) -> None:
@@ -154,7 +154,7 @@ class _Follower:
 def _survey(context: Context, flink: FlinkClient) -> Poll:
     overview, listed = flink.overview(), flink.jobs()
     status = ClusterStatus(
-        reachable=True,
+        state="up",
         version=overview.flink_version,
         slots=overview.slots_total,
         free_slots=overview.slots_available,

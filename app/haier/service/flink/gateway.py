@@ -65,13 +65,13 @@ def receive(context: Context, submission: Submission) -> str:
             if _would_evade_admission(connection, graph):
                 raise RefusedError(str(error)) from error
         raise
-    with context.database.write_unlogged() as connection:
-        if store.watch(connection, job.id, known.DEFAULT):
-            due = context.clock() + _ask_s(connection) + context.settings.max_wait_s
-            timers.start(connection, job.id, "refuse", due)
-        due = context.clock() + flink_settings().gateway_hold_s + RETRY_GRACE_S
-        timers.start(connection, job.id, "abandon", due)
+    with context.database.write_unlogged() as connection:  # A repeat earns its job more time.
+        timers.start(connection, job.id, "abandon", _abandoned_at(context))
     return job.id
+
+
+def _abandoned_at(context: Context) -> float:
+    return context.clock() + flink_settings().gateway_hold_s + RETRY_GRACE_S
 
 
 def _is_shared(connection: sa.Connection) -> bool:
@@ -96,7 +96,8 @@ def _submit(context: Context, submission: Submission, graph: JobGraph, retry_key
     with context.database.read() as connection:
         tenant = admission.tenant_for(connection, submission.caller, spec)
         room = runs.leeway(connection, tenant, graph, slots)
-        devices = known.devices(context, connection, known.DEFAULT)
+        devices = known.devices(connection, known.DEFAULT)
+        refused_at = context.clock() + _ask_s(connection) + context.settings.max_wait_s
     if spec.policy and room.reverting:
         stated = [vertex.id for vertex in graph.vertices if vertex.parallelism > 0]
         graph = running_at(graph, {id_: room.bounds[id_][0] for id_ in stated})
@@ -105,8 +106,16 @@ def _submit(context: Context, submission: Submission, graph: JobGraph, retry_key
         run = run.model_copy(update=reverted)
     elif spec.policy:
         spec = runs.restrained(spec, room)
+    due = {"refuse": refused_at, "abandon": _abandoned_at(context)}
     return submitting.submit(
-        context, submission.caller, graph, spec, retry_key=retry_key, cluster=devices, flink=run
+        context,
+        submission.caller,
+        graph,
+        spec,
+        retry_key=retry_key,
+        cluster=devices,
+        due=due,
+        flink=run,
     )
 
 
@@ -194,6 +203,8 @@ def verdict(
             _give_up_plan(context, job, reason)
             plan_id = None
     with runs.changing(context, job) as (transaction, job):
+        if job.status.state == "cancelled":
+            raise RefusedError(f"job {job.id} is cancelled: {job.status.reason}")
         for action in ("abandon", "refuse"):
             timers.stop(transaction.connection, job.id, action)
         fields = {} if plan_id is None else runs.expectations(transaction.connection, job, plan_id)

@@ -40,10 +40,12 @@ class FlinkClusterKind(Kind):
                 raise ConflictError("--flink sets this cluster; only `discover` can change")
             return
         # Or a caller could have any one-line file of this host sent to an address of their choice.
-        folder = (flink_settings().flink_credentials or context.settings.data / "flink").resolve()
+        folder = (
+            flink_settings().flink_credentials_dir or context.settings.data / "flink"
+        ).resolve()
         for field in CREDENTIAL_FILES:
             if (file := getattr(spec, field)) and not Path(file).resolve().is_relative_to(folder):
-                raise InputError(f"{field} must lie in {folder} (HAIER_FLINK_CREDENTIALS)")
+                raise InputError(f"{field} must lie in {folder} (HAIER_FLINK_CREDENTIALS_DIR)")
         connection_to(spec)
 
     def deleting(self, context: Context, transaction: Transaction, resource: Resource) -> None:
@@ -97,22 +99,23 @@ def set_status(context: Context, resource: Resource, status: ClusterStatus) -> N
         return
     with context.database.write("haier") as transaction:
         if stored := resources.get(transaction.connection, KIND, resource.id):
-            resources.update(transaction, replace(stored, status=status.model_dump()), "polled")
+            resources.update(transaction, replace(stored, status=status.model_dump()))
 
 
 def unreachable(context: Context, resource: Resource, reason: str) -> None:
-    status = ClusterStatus(reachable=False, reason=reason)
+    status = ClusterStatus(state="down", reason=reason)
     if resource.status != status.model_dump():
-        clusters.record_failure(context, source_name(resource.id), resource.spec["url"], reason)
+        name = source_name(resource.id)
+        clusters.record_failure(context, name, resource.spec["url"], reason, resource)
         set_status(context, resource, status)
 
 
 def source_name(name: str) -> str:
     """What the cluster is called among the sources of devices."""
-    return f"flink-{name}"
+    return f"flink/{name}"
 
 
-def devices(context: Context, connection: sa.Connection, name: str) -> Cluster:
+def devices(connection: sa.Connection, name: str) -> Cluster:
     """What a Flink job is planned on. Load is left to admission, as the job itself may be it."""
-    own = clusters.of_source(context, connection, source_name(name))
-    return unloaded(own if own and own.sites else clusters.current(context, connection))
+    own = clusters.of_source(connection, source_name(name))
+    return unloaded(own if own and own.sites else clusters.current(connection))

@@ -63,10 +63,11 @@ def save(transaction: Transaction, job: Job, **fields: Any) -> Job:
         before.change,
         before.reason,
     ):
-        return jobs.save(transaction, job, "observed", flink=after)
+        return jobs.save(transaction, job, "flink-observed", flink=after)
     reason = f": {after.reason}" if after.reason else ""
     log.info("job %s on Flink: %s%s", job.id, after.change, reason, extra=job.log_fields)
-    return jobs.save(transaction, job, after.change, {"reason": after.reason}, flink=after)
+    detail = {"change": after.change, "reason": after.reason}
+    return jobs.save(transaction, job, "flink-decided", detail, flink=after)
 
 
 def stands_for(job: Job) -> bool:

@@ -19,8 +19,7 @@ from haier.service import admission, jobs, plans, queueing, sources
 from haier.service.context import Context
 from haier.service.flink import runs
 from haier.service.jobs import Job
-from haier.store import flink as store
-from haier.store import searches
+from haier.store import searches, submissions
 
 _RENEW_AT_WINDOWS = (5, 20, 80)
 """Early windows are distorted by compiling, so a front to shrink along is renewed at these ages."""
@@ -103,7 +102,7 @@ class Steering:
             self._refuse(job, f"it was not stopped: {error}")
 
     def _obey(self, job: Job, plan_id: int, order: OrderStatus) -> None:
-        if order.action == "resize":
+        if order.action == "rescale":
             return self._rescale(job, plan_id, runs.of(job).reason)
         windows = self.helm.windows
         with self.context.database.read() as connection:
@@ -124,7 +123,7 @@ class Steering:
         self.helm.moved_at, self.helm.shrinking = self.context.clock(), None
         with runs.changing(self.context, job) as (transaction, job):
             if not is_reserved(job):
-                job = jobs.save(transaction, job, "chosen", plan_id=plan_id)
+                job = jobs.save(transaction, job, "plan-chosen", plan_id=plan_id)
             fields = runs.expectations(transaction.connection, job, plan_id)
             runs.save(transaction, job, change="pending", reason=reason, **fields)
         return None
@@ -158,7 +157,7 @@ class Steering:
         """Ask for a front around this parallelism."""
         with runs.changing(self.context, job) as (transaction, job):
             graph = running_at(runs.graph_of(transaction.connection, job), baseline)
-            store.replace_source(transaction.connection, job.id, sources.encode(graph))
+            submissions.replace_source(transaction.connection, job.id, sources.encode(graph))
             held = {id_: bounds.get(id_, (n, n)) for id_, n in baseline.items()}
             hints = bounded(job.spec, held)
             # A vertex that HAIER itself has brought down to one must be free to grow again.
@@ -238,11 +237,11 @@ class Steering:
             if not is_reserved(job):
                 self._rescale(job, plan_id, reason)
                 return None
-            first = bool(job.spec.scaling and job.spec.scaling.order == "reserve-first")
+            first = bool(job.spec.scaling and job.spec.scaling.reserve_first)
             try:
                 with runs.changing(self.context, job) as (transaction, current):
                     current = runs.save(transaction, current, reason=reason)
-                    admission.resize(
+                    admission.rescale(
                         self.context, transaction, current, plan_id, reserve_first=first
                     )
             except ConflictError as error:

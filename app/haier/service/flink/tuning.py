@@ -1,6 +1,6 @@
 """Planning a job that Flink already has, live or finished, and acting on the choice."""
 
-from typing import Any
+from dataclasses import replace
 
 import sqlalchemy as sa
 
@@ -15,16 +15,17 @@ from haier.flink.rest import FlinkClient
 from haier.flink.status import FlinkRun
 from haier.service import admission, choosing, submitting
 from haier.service.access import Caller
+from haier.service.collections import Page
 from haier.service.context import Context
 from haier.service.flink import known, learning, runs
 from haier.service.flink.learning import Lesson
 from haier.service.flink.steering import Steering
 from haier.service.jobs import Job, JobSpec
+from haier.store import events, submissions
 from haier.store import flink as store
-from haier.store import submissions
 
 
-def listing(context: Context, caller: Caller, cluster: str) -> list[dict[str, Any]]:
+def listing(context: Context, caller: Caller, cluster: str) -> Page:
     """Flink's jobs, newest first. A tenant sees only those that it submitted through HAIER."""
     with context.database.read() as connection:
         spec = known.spec_of(connection, cluster)
@@ -32,19 +33,21 @@ def listing(context: Context, caller: Caller, cluster: str) -> list[dict[str, An
         listed = sorted(flink.jobs(), key=lambda job: -job.start_time)
     with context.database.read() as connection:
         ours = {job.jid: _jobs_for(connection, caller, cluster, job.jid) for job in listed}
-    return [
+        revision = events.revision(connection)
+    items = [
         {
             "flink_job_id": job.jid,
             "name": job.name,
             "state": job.state,
             "streaming": job.job_type and job.job_type == "STREAMING",
-            "started": job.start_time / 1e3,
+            "started_at": events.timestamp(job.start_time / 1e3),
             "duration_s": job.duration / 1e3,
-            "job_id": ours[job.jid][0].id if ours[job.jid] else None,
+            "job": ours[job.jid][0].id if ours[job.jid] else None,
         }
         for job in listed
         if ours[job.jid] or caller.tenant is None
     ]
+    return Page(items, revision, None)
 
 
 def _jobs_for(connection: sa.Connection, caller: Caller, cluster: str, flink_id: str) -> list[Job]:
@@ -66,6 +69,8 @@ def tune(context: Context, caller: Caller, cluster: str, flink_id: str, fields: 
         uploaded = runs.graph_of(connection, ours[-1]) if ours else None
     if caller.tenant and not ours:
         raise NotFoundError(f"{cluster} has no job {flink_id}")
+    if ours:
+        caller = replace(caller, tenant=ours[-1].tenant)  # Whoever asks, the job stays its owner's.
     if spec.scaling and (holder := next((job for job in ours if runs.stands_for(job)), None)):
         raise ConflictError(f"job {holder.id} already stands for it; set spec.scaling there")
     with FlinkClient(address) as flink:
@@ -84,7 +89,7 @@ def tune(context: Context, caller: Caller, cluster: str, flink_id: str, fields: 
             tenant = admission.tenant_for(connection, caller, spec)
         _catch_up(context, flink, sighting, tenant)
     with context.database.read() as connection:
-        devices = known.devices(context, connection, cluster)
+        devices = known.devices(connection, cluster)
         if spec.policy:
             spec = runs.restrained(spec, runs.leeway(connection, tenant, graph, slots))
     run = FlinkRun(
@@ -94,10 +99,7 @@ def tune(context: Context, caller: Caller, cluster: str, flink_id: str, fields: 
         baseline="as-running",
         vertices=runs.first_vertices(graph),
     )
-    job = submitting.submit(context, caller, graph, spec, cluster=devices, flink=run)
-    with context.database.write_unlogged() as connection:
-        store.watch(connection, job.id, cluster)
-    return job
+    return submitting.submit(context, caller, graph, spec, cluster=devices, flink=run)
 
 
 def _catch_up(context: Context, flink: FlinkClient, sighting: Sighting, tenant: str) -> None:

@@ -117,7 +117,7 @@ def _record(
         log.warning(message, webhook.id, revision, pause_s, failure.reason)
     elif outboxes.advance(connection, webhook.id, revision):
         letter = DeadLetter(
-            webhook=webhook.id, revision=revision, failed=now, reason=failure.reason, event=event
+            webhook=webhook.id, revision=revision, failed_at=now, reason=failure.reason, event=event
         )
         outboxes.add_letter(connection, letter)
         log.error("webhook %s: event %d is a dead letter: %s", webhook.id, revision, failure.reason)
@@ -130,6 +130,6 @@ def _record_replay(
     if failure is None:
         outboxes.remove_letters(connection, webhook.id, revision)
         return
-    outboxes.change_letters(connection, webhook.id, revision, failed=now, reason=failure.reason)
+    outboxes.change_letters(connection, webhook.id, revision, failed_at=now, reason=failure.reason)
     outboxes.change_letters(connection, webhook.id, None, replaying=False)
     log.error("webhook %s: the replay stops at event %d: %s", webhook.id, revision, failure.reason)

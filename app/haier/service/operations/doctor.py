@@ -19,10 +19,10 @@ from haier.cluster.inventory import Inventory
 from haier.errors import HaierError, InputError
 from haier.flink.rest import FlinkClient
 from haier.flink.settings import flink_settings
-from haier.service import clusters, controller, workers
+from haier.service import cluster_sources, controller, workers
 from haier.service.broker import celery_app
 from haier.settings import Settings
-from haier.store import backups, leases, searches, tallies, versions
+from haier.store import leases, searches, tallies, versions
 from haier.store.database import Database
 
 _LITTLE_DISK_BYTES = 2**30
@@ -106,7 +106,7 @@ def _database(settings: Settings) -> list[Finding]:
 
 def _contents(database: Database) -> Iterator[Finding]:
     url = database.engine.url
-    if not backups.exists(database):
+    if not versions.has_tables(database):
         remedy = "`haier serve` makes it. If HAIER has run, give the same --data or HAIER_DATABASE."
         yield Finding("database", "warning", f"{url} holds no HAIER database yet", remedy)
         return
@@ -163,7 +163,7 @@ def _worker(connection: sa.Connection) -> Finding:
 
 def _cluster(settings: Settings) -> list[Finding]:
     try:
-        readers = clusters.readers(settings)
+        readers = cluster_sources.readers(settings)
     except InputError as error:
         return [Finding("cluster", "failed", str(error), "Correct HAIER_YARN or HAIER_KUBERNETES.")]
     return [_source(name, read) for name, read in readers.items()]

@@ -18,7 +18,7 @@ from prometheus_client.core import (
 from prometheus_client.utils import floatToGoString
 
 from haier.admission.snapshot import HostState, Snapshot, Survey
-from haier.service import clusters, controller, jobs, workers
+from haier.service import cluster_report, controller, jobs, workers
 from haier.service.admission import stored
 from haier.service.context import Context
 from haier.service.operations import totals, webhooks
@@ -31,7 +31,7 @@ MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 
 def text(context: Context) -> bytes:
-    sources = clusters.describe(context)["sources"]
+    sources = cluster_report.describe(context)["sources"]
     with context.database.read() as connection:
         return generate_latest(_Collector(context, connection, sources))
 
@@ -69,7 +69,9 @@ def _queue(connection: sa.Connection) -> Iterator[Metric]:
     counts = {"queued": len(queued), "running": len(pending) - len(queued)}
     yield _gauge("haier_searches", "Searches that have not ended.", "state", counts)
     waited_s = time.time() - queued[0] if queued else 0
-    yield GaugeMetricFamily("haier_search_wait_seconds", "The oldest queued search's.", waited_s)
+    yield GaugeMetricFamily(
+        "haier_search_longest_wait_seconds", "The oldest queued search's.", waited_s
+    )
 
 
 def _totals(amounts: Mapping[Key, float]) -> Iterator[Metric]:
@@ -112,7 +114,9 @@ def _cluster(snapshot: Snapshot, now: float) -> Iterator[Metric]:
     hosts.update(host.state for host in snapshot.hosts)
     yield _gauge("haier_hosts", "Hosts.", "state", hosts)
     waited_s = max((now - job.since.timestamp() for job in snapshot.queue), default=0)
-    yield GaugeMetricFamily("haier_admission_wait_seconds", "The longest for units.", waited_s)
+    yield GaugeMetricFamily(
+        "haier_admission_longest_wait_seconds", "The longest for units.", waited_s
+    )
 
 
 def _webhooks(connection: sa.Connection, now: float) -> Iterator[Metric]:

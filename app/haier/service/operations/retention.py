@@ -103,7 +103,8 @@ def _is_idle(job: Job) -> bool:
     status = job.status
     if status.admission and status.admission.reservation:
         return False
-    unclaimed = status.state == "ready" and job.spec.target == "advice" and not status.clients
+    advice = job.spec.target == "advice" or not job.spec.reserves
+    unclaimed = status.state == "ready" and advice and not status.clients
     return unclaimed or not job.open
 
 
@@ -126,6 +127,7 @@ def _surplus_fronts(connection: sa.Connection, job_id: str, now: float) -> list[
     status, admitted = job.status, job.status.admission
     holders = status, status.flink, admitted and admitted.reservation, admitted and admitted.order
     in_use = {holder.plan_id for holder in holders if holder and holder.plan_id is not None}
+    in_use |= admission.offered(connection, job_id)
     settled = _is_idle(job) and job.resource.updated < now - _DAY_S
     return retention.surplus_fronts(connection, job_id, 1 if settled else KEPT_FRONTS, in_use)
 

@@ -3,9 +3,8 @@
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
-from haier.errors import invalid
 from haier.settings import FromEnvironment, Names
 
 _Count = Annotated[int, Field(gt=0, le=10**12)]
@@ -55,8 +54,4 @@ def _host_and_port(entry: str) -> tuple[str, int | None]:
     return parts.hostname, parts.port
 
 
-def load() -> OperationsSettings:
-    try:
-        return OperationsSettings()
-    except ValidationError as error:
-        raise invalid("bad setting", error) from error
+load = OperationsSettings.load

@@ -3,7 +3,7 @@
 import base64
 import binascii
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import httpx
 import sqlalchemy as sa
@@ -16,17 +16,15 @@ from haier.service.collections import Kind, Page
 from haier.service.context import Context
 from haier.service.names import NAME_PATTERN
 from haier.service.operations import settings
-from haier.store import events, resources, webhooks
+from haier.store import event_types, events, resources, webhooks
 from haier.store.database import Transaction
+from haier.store.event_types import EventType
 from haier.store.events import Event, EventFilter, timestamp
 from haier.store.resources import Resource
 from haier.store.webhooks import Outbox
 
 KIND = "webhook"
 _DEFAULT_PORTS = {"http": 80, "https": 443}
-_Words = Annotated[
-    tuple[Annotated[str, Field(pattern="^[a-z][a-z-]{0,63}$")], ...], Field(max_length=100)
-]
 
 
 def signing_key(secret: str) -> bytes:
@@ -44,8 +42,8 @@ class WebhookSpec(Record):
     url: str = Field(max_length=2_000)
     secret: SecretStr | None = Field(default=None, exclude=True)
     """Never dumped, so never in the resource. Left out, the stored one stays."""
-    kinds: _Words = ()
-    types: _Words = ()
+    kinds: tuple[str, ...] = Field(default=(), max_length=100)
+    types: tuple[str, ...] = Field(default=(), max_length=100)
     tenant: str | None = Field(default=None, pattern=NAME_PATTERN)
     timeout_s: float = Field(default=15, ge=0.1, le=60)
     max_attempts: int = Field(default=12, ge=1, le=1_000)
@@ -118,6 +116,7 @@ class WebhookKind(Kind):
         if "/" in id:
             raise InputError("a webhook's id has no /")
         spec.check_allowed()
+        event_types.check(spec.kinds, spec.types)
         connection, secret = transaction.connection, spec.secret and spec.secret.get_secret_value()
         known = get(connection, id)
         if known is None:
@@ -167,7 +166,7 @@ def dead_letters(context: Context, id: str, after: int, limit: int) -> Page:
         _require(connection, id)
         found = webhooks.letters(connection, id, after, limit + 1)
         revision = events.revision(connection)
-    items = [vars(letter) | {"failed": timestamp(letter.failed)} for letter in found[:limit]]
+    items = [vars(letter) | {"failed_at": timestamp(letter.failed_at)} for letter in found[:limit]]
     return Page(items, revision, found[limit - 1].revision if len(found) > limit else None)
 
 
@@ -187,7 +186,9 @@ def discard(context: Context, caller: Caller, id: str, revision: int | None) -> 
         return _logged(transaction, id, "discarded", revision, count)
 
 
-def _logged(transaction: Transaction, id: str, type: str, revision: int | None, count: int) -> int:
+def _logged(
+    transaction: Transaction, id: str, type: EventType, revision: int | None, count: int
+) -> int:
     if count:
         events.append(transaction, KIND, id, type, detail={"dead_letters": count})
     elif revision is not None:

@@ -36,7 +36,7 @@ def upgrade() -> None:
             autoincrement=False,
             nullable=False,
         ),
-        sa.Column("failed", sa.Double(), nullable=False),
+        sa.Column("failed_at", sa.Double(), nullable=False),
         sa.Column("reason", sa.Text(), nullable=False),
         sa.Column("replaying", sa.Boolean(), nullable=False),
         sa.Column("event", sa.JSON(), nullable=False),

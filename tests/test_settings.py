@@ -1,0 +1,25 @@
+import ssl
+
+import pytest
+
+from haier import settings
+from haier.errors import InputError
+from haier.service.broker import celery_app
+
+
+def test_what_kubernetes_sets_for_a_service_named_haier_is_no_port(monkeypatch):
+    monkeypatch.setenv("HAIER_PORT", "tcp://10.0.0.7:80")
+    monkeypatch.setenv("HAIER_GATEWAY_PORT", "tcp://10.0.0.8:8082")
+    assert (settings.load().port, settings.load().gateway_port) == (8080, None)
+    assert settings.load(port=9000).port == 9000
+
+
+def test_a_bad_setting_is_named(monkeypatch):
+    monkeypatch.setenv("HAIER_PORT", "70000")
+    with pytest.raises(InputError, match="bad setting: port"):
+        settings.load()
+
+
+def test_redis_over_tls_has_its_certificate_verified():
+    app = celery_app(settings.load(broker="rediss://127.0.0.1:1/0"))
+    assert app.connection_for_write().ssl == {"ssl_cert_reqs": ssl.CERT_REQUIRED}
