@@ -1,10 +1,12 @@
-"""Records this version as a release: its OpenAPI file, its commands, and a data folder in use.
+"""Records this version as a release: its OpenAPI file, its names, and a data folder in use.
 
 python -m tests.releases.record
 """
 
 import gzip
+import importlib
 import json
+import pkgutil
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -13,10 +15,16 @@ from pathlib import Path
 
 import typer
 
+import haier.service
 from haier.api import specification
 from haier.cli.main import app
+from haier.settings import FromEnvironment
+from haier.store import event_types
+from tests.flink.download import VERSIONS
+from tests.flink.harness import Flink, Gateway
+from tests.operations.support import SECRET, Receiver, scrape
 from tests.support.problems import trade_off
-from tests.support.servers import GRAPHS, KMEANS, Server
+from tests.support.servers import GRAPHS, KMEANS, Server, until
 
 ADMIN = "the-admin-token-of-the-recorded-releases"
 PROFILE = {
@@ -30,6 +38,7 @@ RESOURCES = {
     "tenants/research": {"patterns": [{"match": "KMeans"}], "buckets": [{"cap": 1e9}]},
     "limits/cards": {"counter": "units", "of": "gpu", "maximum": 4},
     "hosts/lean-2": {"cordon": True},
+    "sites/rack": {"hosts": ["rack-1"], "devices": [{"kind": "cpu", "count": 2}]},
 }
 
 
@@ -43,8 +52,36 @@ def commands(command=None, path="haier"):
     return found
 
 
-def use(server):
+def names(server):
+    """What else programs and operators' files refer to."""
+    for module in pkgutil.walk_packages(haier.service.__path__, "haier.service."):
+        importlib.import_module(module.name)
+    groups = FromEnvironment.__subclasses__()
+    return {
+        "variables": sorted(field for group in groups for field in group.model_fields),
+        "events": sorted(event_types.TYPES),
+        "metrics": sorted({key if isinstance(key, str) else key[0] for key in scrape(server)}),
+        "python": sorted(haier.__all__),
+    }
+
+
+def run_on_flink(scratch):
+    """A finished run, and what was learned from it; the job's id."""
+    with (
+        Flink(VERSIONS[-1], scratch, cores=4) as flink,
+        Gateway(scratch, flink.url, gateway_wait_s=120) as gateway,
+    ):
+        job = {"name": "counts", "records": 200, "wait": 5, "out": scratch / "out"}
+        flink_id = flink.run(gateway.address, "-p", 2, **job)
+        gateway.ended(flink_id)
+        return gateway.job(flink_id)["metadata"]["id"]
+
+
+def use(server, receiver, on_flink):
     """Leave something of every kind behind; the addresses at which it can be read."""
+    server.call("DELETE", "/v1/flink-clusters/default")  # Or later tests would poll its port.
+    webhook = {"url": receiver.url, "secret": SECRET, "types": ["chosen"], "max_attempts": 1}
+    server.call("PUT", "/v1/webhooks/broken", json={"spec": webhook})
     server.call("PATCH", "/v1/settings", json={"spec": {"search": {"max_pareto_plans": 3}}})
     for path, spec in RESOURCES.items():
         server.call("PUT", f"/v1/{path}", json={"spec": spec})
@@ -55,7 +92,9 @@ def use(server):
     chosen = server.submit(trade_off(), policy={})
     server.job(chosen, "chosen")
     paths = ["/v1/settings", "/v1/profiles", "/v1/tokens", *(f"/v1/{path}" for path in RESOURCES)]
-    for job_id in (held, stream, chosen):
+    until(lambda: server.get("/v1/webhooks/broken/dead-letters")["items"], "a dead letter")
+    paths += ["/v1/webhooks/broken", "/v1/webhooks/broken/dead-letters"]
+    for job_id in (held, stream, chosen, on_flink):
         paths += [f"/v1/jobs/{job_id}{part}" for part in ("", "/graph", "/plans", "/plans/0")]
     return [*paths, f"/v1/events?resource={held}"]
 
@@ -63,10 +102,14 @@ def use(server):
 def record(folder):
     folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch:
-        with Server(scratch, admin_token=ADMIN) as server:
+        on_flink = run_on_flink(Path(scratch))
+        settings = {"admin_token": ADMIN, "webhook_hosts": "127.0.0.1"}
+        with Receiver() as receiver, Server(scratch, **settings) as server:
+            receiver.reply = lambda _: 500
             body = {"metadata": {"id": "reader"}, "spec": {"role": "viewer"}}
             token = server.call("POST", "/v1/tokens", json=body)["secret"]
-            replies = {path: server.call("GET", path) for path in use(server)}
+            replies = {path: server.call("GET", path) for path in use(server, receiver, on_flink)}
+            named = names(server)
         copy = Path(scratch, "copy.db")
         with closing(sqlite3.connect(Path(scratch, "data", "haier.db"))) as database:
             database.execute("DELETE FROM leases")  # They name the recording machine.
@@ -75,7 +118,7 @@ def record(folder):
         (folder / "haier.db.gz").write_bytes(gzip.compress(copy.read_bytes()))
     document = specification.packaged("openapi.yml", "openapi/openapi.yml").read_bytes()
     (folder / "openapi.yml.gz").write_bytes(gzip.compress(document))
-    expected = {"token": token, "commands": commands(), "replies": replies}
+    expected = {"token": token, "commands": commands(), "names": named, "replies": replies}
     (folder / "expected.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode()))
 
 

@@ -12,7 +12,7 @@ import yaml
 
 from haier.api import specification
 from tests.releases.breaks import breaks
-from tests.releases.record import ADMIN, commands
+from tests.releases.record import ADMIN, commands, names
 from tests.support.servers import KMEANS, Server
 
 each_release = pytest.mark.parametrize(
@@ -47,6 +47,8 @@ def test_its_data_opens_whole_and_stays_in_use(release, tmp_path):
         for path, reply in expected["replies"].items():
             assert known_part(server.call("GET", path), reply) == reply, path
         assert server.client(expected["token"]).get("/v1/me").json()["name"] == "reader"
+        for what, now in names(server).items():
+            assert set(expected["names"][what]) <= set(now), what
 
         (held,) = server.get("/v1/jobs", state="reserved")["items"]
         assert server.get(f"/v1/jobs/{held['metadata']['id']}/explanation")["vertices"]
