@@ -46,19 +46,16 @@ bench-graphs bench-costs: $(VENV)/.bench
 bench-page: $(VENV)/.bench page
 	$(BIN)/python -m benchmarks.page $(DATA) $(ARGS)
 
-bench-flink: $(VENV)/.bench
+bench-flink soak: $(VENV)/.bench
 	$(BIN)/python -m tests.flink.download
-	$(BIN)/python -m benchmarks.flink $(ARGS)
+	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 
-bench-admission bench-service: $(VENV)/.bench
+bench-admission bench-service chaos: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.$(@:bench-%=%) $(ARGS)
 
 # TARGET is graphs or profiles.
 fuzz: $(VENV)/.fuzz
 	$(BIN)/python -m tests.fuzz.$(TARGET) $(ARGS)
-
-chaos soak: $(VENV)/.bench
-	$(BIN)/python -m benchmarks.$@ $(ARGS)
 
 $(BIN)/python:
 	@test -n "$(PYTHON)" || { echo "HAIER needs Python 3.11 or later" >&2; exit 1; }

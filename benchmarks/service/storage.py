@@ -5,11 +5,11 @@ import statistics
 import sqlalchemy as sa
 
 from benchmarks.service.timing import median_ms, seconds
-from haier.store import schema
+from haier.store import events, schema, tallies
 from haier.store.database import Database, set_counter
 from tests.support.backends import Postgres
 from tests.support.problems import trade_off
-from tests.support.servers import Server
+from tests.support.servers import Server, until
 
 _BATCH = 5_000
 
@@ -26,6 +26,7 @@ def measure(folder):
                 for first, last in ((1, 1_000), (1_000, 100_000)):
                     for start in range(first, last, _BATCH):
                         _copy(Database(url), job_id, range(start, min(start + _BATCH, last)))
+                    _settle(Database(url))
                     timings.append(_latencies(server, job_id))
             for title, few_ms in timings[0].items():
                 yield (
@@ -34,6 +35,17 @@ def measure(folder):
                     timings[1][title],
                     "ms",
                 )
+
+
+def _settle(database):
+    """The controller reads each new event once, and in use they do not come 100,000 at a time."""
+
+    def tallied():
+        with database.read() as connection:
+            return tallies.cursor(connection) == events.revision(connection)
+
+    until(tallied, "the controller to catch up", 900)
+    database.close()
 
 
 def _latencies(server, job_id):

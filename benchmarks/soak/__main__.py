@@ -11,7 +11,7 @@ from tests.support.backends import Postgres, Redis
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=120, help="how long the soak runs")
+    parser.add_argument("--seconds", type=float, default=600, help="how long the soak runs")
     parser.add_argument("--postgres", action="store_true", help="on PostgreSQL and Redis")
     arguments = parser.parse_args()
     with ExitStack() as stack:

@@ -1,4 +1,4 @@
-"""A real server and worker under a steady load, with a clock that gains a day after each batch."""
+"""A real server, worker and Flink under load, with a clock that gains a day after each batch."""
 
 import time
 from itertools import pairwise
@@ -7,38 +7,64 @@ from statistics import mean
 
 import psutil
 
+from tests.flink.download import VERSIONS
+from tests.flink.harness import Flink, Gateway, set_rate
 from tests.operations.support import DAY_S, QUICK, SECRET, Receiver, scrape
-from tests.support.servers import Server, until
+from tests.support.servers import EXAMPLE_CLUSTER, Server, until
 
 _KEPT_DAYS = 7
 _ROUNDS_A_DAY = 3
 _JOBS_A_DAY = 4 * _ROUNDS_A_DAY
 _PARTS = 5
+_TIDES, _TIDE_DAYS = (20, 130), 10
+"""The stream's records a second, and how long each rate lasts. A subtask can do 50."""
+_STREAM = (
+    "-Dexecution.checkpointing.interval=2s",
+    "-Dhaier.may-shrink=true",
+    "-Dhaier.scaling.max-parallelism=4",
+)
 
 
 def run(folder: Path, seconds: float, backends: dict[str, str]) -> str:
     keep = {f"keep_{what}_days": _KEPT_DAYS for what in ("jobs", "events", "dead_letters")}
     # Log lines carry the wall clock's time, so here only their count can bound them.
-    keep |= {"keep_logs_days": 36_500, "log_lines": 300}
+    keep |= {"keep_logs_days": 36_500, "keep_logs": 300}
     settings = {"webhook_hosts": "127.0.0.1", "validate_responses": 0, **keep, **backends}
-    with Receiver() as receiver, Receiver() as broken, Server(folder, **settings) as server:
+    folder.mkdir()
+    settings |= {"cluster": EXAMPLE_CLUSTER}
+    with (
+        Receiver() as receiver,
+        Receiver() as broken,
+        Flink(VERSIONS[-1], folder, cores=8) as flink,
+        Gateway(folder, flink.url, **settings) as server,
+    ):
         broken.reply = lambda _: 500
         for id, spec in {
             "all": {"url": receiver.url},
             "broken": {"url": broken.url, "types": ["cancelled"], "max_attempts": 1},
         }.items():
             server.call("PUT", f"/v1/webhooks/{id}", json={"spec": spec | {"secret": SECRET}})
+        set_rate(folder / "rate", _TIDES[0])
+        job = {"records": 10**12, "wait": 20, "rate": folder / "rate", "out": folder / "out"}
+        stream = flink.run(server.address, "-p", 2, *_STREAM, name="tide", **job)
         days, end = [], time.monotonic() + seconds
         while time.monotonic() < end or len(days) < 2 * _PARTS:
+            set_rate(folder / "rate", _TIDES[len(days) // _TIDE_DAYS % 2])
             _work(server)
             until(lambda: scrape(server)["haier_webhook_lag_seconds", "all"] == 0, "the webhook")
             days.append(_measure(server))
             server.advance(DAY_S)
-        revisions = [request.event["revision"] for request in receiver.requests]
+        assert server.status(stream)["state"] == "running", server.status(stream)
+        events = [request.event for request in receiver.requests]
+    revisions, moves = (
+        [e["revision"] for e in events],
+        sum(e["type"] == "rescaling" for e in events),
+    )
     assert revisions == list(range(revisions[0], revisions[-1] + 1)), "events were lost or repeated"
     summary = (
-        f"{len(days)} simulated days, {len(days) * _JOBS_A_DAY:,} jobs, {_KEPT_DAYS} days kept; "
-        f"{len(revisions):,} events reached the webhook, each once and in order."
+        f"{len(days)} simulated days, {len(days) * _JOBS_A_DAY:,} jobs, {_KEPT_DAYS} days kept. "
+        f"The stream moved {moves} times. "
+        f"All {len(revisions):,} events reached the webhook, each once and in order."
     )
     return f"{summary}\n\n{_table(days)}"
 
@@ -66,9 +92,15 @@ def _measure(server: Server) -> dict[str, float]:
         "Stored jobs": sum(value for key, value in metrics.items() if key[0] == "haier_jobs"),
         "Stored events": metrics["haier_events"],
         "Disk (MB)": disk_bytes / 1e6,
-        "API memory (MB)": api.memory_info().rss / 1e6,
-        "Worker memory (MB)": sum(p.memory_info().rss for p in api.children(recursive=True)) / 1e6,
+        "API memory (MB)": _private_mb(api),
+        "Worker memory (MB)": sum(map(_private_mb, api.children(recursive=True))),
     }
+
+
+def _private_mb(process: psutil.Process) -> float:
+    """Without the pages of libraries, which the system drops and reads again as it likes."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
 
 
 def _table(days: list[dict[str, float]]) -> str:
