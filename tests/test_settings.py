@@ -5,12 +5,16 @@ import pytest
 from haier import settings
 from haier.errors import InputError
 from haier.service.broker import celery_app
+from haier.service.tornado import TornadoSettings
+from haier.store.database import Database
 
 
 def test_what_kubernetes_sets_for_a_service_named_haier_is_no_port(monkeypatch):
     monkeypatch.setenv("HAIER_PORT", "tcp://10.0.0.7:80")
     monkeypatch.setenv("HAIER_GATEWAY_PORT", "tcp://10.0.0.8:8082")
     assert (settings.load().port, settings.load().gateway_port) == (8080, None)
+    monkeypatch.setenv("HAIER_TORNADO_PORT", "tcp://10.0.0.9:8090")
+    assert TornadoSettings.load().tornado_port is None
     assert settings.load(port=9000).port == 9000
 
 
@@ -23,3 +27,10 @@ def test_a_bad_setting_is_named(monkeypatch):
 def test_redis_over_tls_has_its_certificate_verified():
     app = celery_app(settings.load(broker="rediss://127.0.0.1:1/0"))
     assert app.connection_for_write().ssl == {"ssl_cert_reqs": ssl.CERT_REQUIRED}
+
+
+@pytest.mark.parametrize(
+    "url", ["postgresql://u:hunter2@db/h", "postgresql://u@db/h?password=hunter2"]
+)
+def test_a_databases_address_is_shown_without_its_password(url):
+    assert "hunter2" not in f"{Database(url).address}"

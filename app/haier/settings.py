@@ -27,6 +27,7 @@ def _unless_a_link(value: object) -> object:
 
 
 _Port = Annotated[int, Field(ge=0, le=65535)]
+NOT_A_LINK = BeforeValidator(_unless_a_link)
 
 
 class FromEnvironment(BaseSettings):
@@ -53,7 +54,7 @@ class Settings(FromEnvironment):
     demo: bool = False
 
     host: str = "127.0.0.1"
-    port: Annotated[_Port, BeforeValidator(_unless_a_link)] = 8080
+    port: Annotated[_Port, NOT_A_LINK] = 8080
     open: bool = False
     allowed_hosts: Names = ()
     allowed_origins: Names = ()
@@ -62,7 +63,7 @@ class Settings(FromEnvironment):
     tls_key_file: Path | None = None
 
     flink: str | None = None
-    gateway_port: Annotated[_Port | None, BeforeValidator(_unless_a_link)] = None
+    gateway_port: Annotated[_Port | None, NOT_A_LINK] = None
 
     ask_s: float | None = Field(default=None, ge=0, le=limits.MAX_ASK_SECONDS)
     workers: int = Field(default=1, ge=0, le=256)

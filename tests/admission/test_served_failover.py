@@ -45,7 +45,11 @@ def endpoint():
 
 def fail_three_probes(shared, endpoint):
     """The interval is far longer than a test, so only the moved clock brings a probe."""
-    shared.put("hosts", "main-1", check={"url": endpoint.url, "interval_s": 1000, "timeout_s": 30})
+    shared.put(
+        "hosts",
+        "main-1",
+        check={"url": endpoint.url, "interval_s": 1000, "timeout_s": 30, "success_threshold": 2},
+    )
     until(lambda: endpoint.probes == 1, "the first probe")
     endpoint.status = 500
     for probes in (2, 3, 4):
@@ -72,10 +76,13 @@ def test_a_job_is_planned_again_without_a_host_that_stays_down(shared, endpoint)
 
 
 def test_a_host_that_recovers_in_time_keeps_its_reservations(shared, endpoint):
-    job_id = shared.ask(Y, retention_s=1500, lease_s=10**6)
+    job_id = shared.ask(Y, retention_s=2500, lease_s=10**6)
     before = shared.reservation(job_id)
     fail_three_probes(shared, endpoint)
     endpoint.status = 200
+    shared.advance(1000)
+    until(lambda: endpoint.probes == 5, "a probe that passes")
+    assert shared.get("/v1/hosts/main-1")["status"]["state"] == "down"
     shared.advance(1000)
     shared.host("main-1", "up")
     shared.advance(1000)
@@ -118,6 +125,25 @@ def test_a_cordon_keeps_new_jobs_off_and_a_drain_moves_those_that_agree(shared):
     shared.job(moves, "reserved")
     assert shared.reservation(moves)["hosts"] == {GPU: {"main-2": 1}}
     assert shared.reservation(stays)["hosts"] == {GPU: {"main-1": 1}}
+
+
+@pytest.mark.parametrize(
+    ("retry", "report", "state"),
+    [
+        ({"when": "never"}, {"state": "failed"}, "failed"),
+        ({"when": "always", "backoff_s": 1000}, {"state": "finished"}, "waiting"),
+        ({"max_failures": 1, "at_maximum": "failed"}, {"state": "failed"}, "failed"),
+        (
+            {"max_failures": 1, "exempt_causes": ["lost"], "backoff_s": 1000},
+            {"state": "failed", "cause": "TaskManager lost"},
+            "waiting",
+        ),
+    ],
+)
+def test_the_retry_rule_decides_what_follows_a_report(shared, retry, report, state):
+    job_id = shared.ask(Y, retry=retry)
+    shared.report(job_id, **report)
+    assert shared.job(job_id, state)["status"]["admission"]["reservation"] is None
 
 
 def test_a_job_is_retried_until_it_is_dead_and_can_be_replayed(shared):

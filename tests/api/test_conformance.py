@@ -20,8 +20,8 @@ CONFORMANCE = CHECKS.get_by_names(
     ]
 )
 SCHEMA = schemathesis.openapi.from_dict(specification.load())
-# The watch never ends, and the first token would lock the rest out.
-LEFT_OUT = {"GET /v1/watch", "POST /v1/tokens"}
+LEFT_OUT = {"GET /v1/watch"}  # It never ends.
+ADMIN = "an-admins-token-for-tests"
 OPERATIONS = [
     operation
     for operation in (result.ok() for result in SCHEMA.get_all_operations())
@@ -31,7 +31,9 @@ OPERATIONS = [
 
 @pytest.fixture(scope="module")
 def target(tmp_path_factory):
-    with Server(tmp_path_factory.mktemp("conformance"), validate_responses=0) as server:
+    with Server(
+        tmp_path_factory.mktemp("conformance"), validate_responses=0, admin_token=ADMIN
+    ) as server:
         yield server
 
 
@@ -58,7 +60,8 @@ def test_generated_requests(target, operation):
         if job_id and draw:
             real = {"job_id": job_id, "jobId": job_id, "plan_id": 0}
             case.path_parameters = {k: real.get(k, v) for k, v in case.path_parameters.items()}
-        case.call_and_validate(base_url=f"{target.url}/e2data", checks=CONFORMANCE)
+        signed = {"Authorization": f"Bearer {ADMIN}"}
+        case.call_and_validate(f"{target.url}/e2data", headers=signed, checks=CONFORMANCE)
 
     check()
     for path in ("/v1/jobs?state=planning,waiting,reserved", "/v1/jobs?state=running"):

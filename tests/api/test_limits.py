@@ -46,7 +46,7 @@ def test_an_upload_without_end_is_cut_off(capped):
 
 
 @pytest.mark.parametrize(
-    ("method", "path"), [("GET", "/healthz"), ("POST", "/nowhere"), ("GET", "/e2data/v1/jobs")]
+    ("method", "path"), [("GET", "/healthz"), ("POST", "/nowhere"), ("DELETE", "/e2data/v1/jobs/x")]
 )
 def test_a_route_that_takes_no_body_does_not_keep_one(capped, method, path):
     chunks = (bytes(2**20) for _ in range(2 * SPARE_BYTES // 2**20))

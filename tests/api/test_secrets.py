@@ -39,7 +39,10 @@ def test_a_configuration_value_is_in_no_reply_log_export_or_table(server, versio
     for path, item in specification.load()["paths"].items():
         if "get" in item and path != "/v1/watch":
             filled = re.sub(r"\{\w+\}", job_id, path.replace("{plan_id}", "0"))
-            seen.append(server.api.get(filled, params={"vertex": vertex}).content)
+            takes_vertex = path.endswith(("/alternatives", "/explanation"))
+            reply = server.api.get(filled, params={"vertex": vertex} if takes_vertex else {})
+            assert reply.status_code == (404 if "{id}" in path else 200), path
+            seen.append(reply.content)
     for form in ("csv", "trace"):
         seen.append(server.api.get(f"/v1/jobs/{job_id}/plans/0/export?format={form}").content)
     assert sum(job_id.encode() in content for content in seen) > 5

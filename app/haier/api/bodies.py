@@ -29,10 +29,9 @@ class Bodies:
         operation = operation_of(scope, self._operations)
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        takes_files = operation and operation.takes_files
-        limit = self._most if takes_files else min(self._most, MAX_JSON_BYTES)
-        if operation is None or scope["method"] in ("GET", "HEAD"):
-            limit = _UNWANTED_BYTES
+        limit = _UNWANTED_BYTES
+        if operation and operation.takes_body:
+            limit = self._most if operation.takes_files else min(self._most, MAX_JSON_BYTES)
         with SpooledTemporaryFile(4 * _CHUNK_BYTES) as spool:
             try:
                 size = await _receive_into(spool, Request(scope, receive), limit)

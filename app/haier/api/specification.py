@@ -28,6 +28,7 @@ def load() -> dict[str, Any]:
 class Operation:
     id: str
     role: Role
+    takes_body: bool
     takes_files: bool
 
 
@@ -38,7 +39,7 @@ def operations(document: Mapping[str, Any]) -> dict[str, Operation]:
             media_types = operation.get("requestBody", {}).get("content", {})
             takes_files = any("json" not in media_type for media_type in media_types)
             id = operation["operationId"]
-            found[id] = Operation(id, operation["x-role"], takes_files)
+            found[id] = Operation(id, operation["x-role"], "requestBody" in operation, takes_files)
     return found
 
 

@@ -40,7 +40,7 @@ def restore(file: Path, data: Data = None) -> None:
 
     with closing(Context(settings.load(data=data))) as context:
         revision = backups.restore(file, context.database)
-    output.print_line(f"revision {revision} is restored to {context.database.engine.url}")
+    output.print_line(f"revision {revision} is restored to {context.database.address}")
 
 
 @commands.command()

@@ -36,7 +36,7 @@ def create(
     spec = documents.validate(access.TokenSpec, given, "bad token")
     context = _opened(data, create=True)
     print(access.create_token(context, access.HAIER, name, spec)[1])
-    print(f"haier: the token is good for {context.database.engine.url}", file=sys.stderr)
+    print(f"haier: the token is good for {context.database.address}", file=sys.stderr)
 
 
 @token.command("list")

@@ -12,6 +12,7 @@ from haier import documents, limits, planning
 from haier.cluster import Cluster
 from haier.costs.hints import Hints
 from haier.errors import BusyError, ConflictError
+from haier.flink.replies import ENDED
 from haier.graphs import JobGraph
 from haier.planning import Source
 from haier.service import admission, clusters, jobs, queueing, sources
@@ -91,7 +92,9 @@ def submit(
 
 def _open_job(transaction: Transaction, retry_key: str) -> Job | None:
     found = map(Job.of, submissions.newest(transaction.connection, "retry_key", retry_key))
-    return next((job for job in found if job.open), None)
+    # One that Flink has lost may be open for another try, and that try is a new submission.
+    fresh = (job for job in found if not (job.status.flink and job.status.flink.state in ENDED))
+    return next((job for job in fresh if job.open), None)
 
 
 def what_if(context: Context, caller: Caller, reference: str, changes: object) -> Job:

@@ -9,6 +9,7 @@ import logging
 import socket
 import threading
 from contextlib import suppress
+from typing import Annotated
 
 from pydantic import Field
 
@@ -19,7 +20,7 @@ from haier.service import profiles
 from haier.service.access import Caller
 from haier.service.context import Context
 from haier.service.names import NAME_PATTERN
-from haier.settings import FromEnvironment
+from haier.settings import NOT_A_LINK, FromEnvironment
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +32,7 @@ _GATHER_S = 0.5
 
 
 class TornadoSettings(FromEnvironment):
-    tornado_port: int | None = Field(default=None, ge=1, le=65535)
+    tornado_port: Annotated[Annotated[int, Field(ge=1, le=65535)] | None, NOT_A_LINK] = None
     tornado_host: str = "127.0.0.1"
     tornado_tenant: str | None = Field(default=None, pattern=NAME_PATTERN)
 

@@ -45,7 +45,7 @@ def restore(file: Path, database: Database) -> int:
         with database.write_unlogged() as target:
             if sa.inspect(target).get_table_names():
                 raise ConflictError(
-                    f"{database.engine.url} is not empty; a restore never overwrites, "
+                    f"{database.address} is not empty; a restore never overwrites, "
                     "so give it a new data folder or a new database"
                 )
             _copy(source, target)

@@ -33,6 +33,8 @@ class Database:
 
     def __init__(self, url: str, clock: Callable[[], float] = time.time) -> None:
         self.engine = _connect(url)
+        self.address = self.engine.url.set(query={})
+        """For messages: it prints without a password."""
         self.on_change: list[Callable[[], None]] = []
         """Called after each commit in this process that adds events."""
         self._clock = clock

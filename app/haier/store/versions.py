@@ -53,5 +53,5 @@ def has_tables(database: Database) -> bool:
 def require_tables(database: Database) -> None:
     if not has_tables(database):
         raise InputError(
-            f"{database.engine.url} holds no HAIER database; give --data or set HAIER_DATABASE"
+            f"{database.address} holds no HAIER database; give --data or set HAIER_DATABASE"
         )

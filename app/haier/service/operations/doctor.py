@@ -105,7 +105,7 @@ def _database(settings: Settings) -> list[Finding]:
 
 
 def _contents(database: Database) -> Iterator[Finding]:
-    url = database.engine.url
+    url = database.address
     if not versions.has_tables(database):
         remedy = "`haier serve` makes it. If HAIER has run, give the same --data or HAIER_DATABASE."
         yield Finding("database", "warning", f"{url} holds no HAIER database yet", remedy)
