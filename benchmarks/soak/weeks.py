@@ -56,17 +56,28 @@ def run(folder: Path, seconds: float, backends: dict[str, str]) -> str:
             server.advance(DAY_S)
         assert server.status(stream)["state"] == "running", server.status(stream)
         events = [request.event for request in receiver.requests]
-    revisions, moves = (
-        [e["revision"] for e in events],
-        sum(e["type"] == "rescaling" for e in events),
-    )
+    revisions = [event["revision"] for event in events]
     assert revisions == list(range(revisions[0], revisions[-1] + 1)), "events were lost or repeated"
     summary = (
         f"{len(days)} simulated days, {len(days) * _JOBS_A_DAY:,} jobs, {_KEPT_DAYS} days kept. "
-        f"The stream moved {moves} times. "
+        f"{_moves(events, len(days))} "
         f"All {len(revisions):,} events reached the webhook, each once and in order."
     )
     return f"{summary}\n\n{_table(days)}"
+
+
+def _moves(events: list[dict], days: int) -> str:
+    """A stream that turns round more often than its load flaps."""
+    applied = (e for e in events if e["detail"].get("change") == "applied")
+    sizes = [
+        sum(v["parallelism"] for v in e["object"]["status"]["flink"]["vertices"]) for e in applied
+    ]
+    ups = [after > before for before, after in pairwise(sizes) if after != before]
+    turns = sum(before != after for before, after in pairwise(ups))
+    tides = (days - 1) // _TIDE_DAYS
+    return (
+        f"The stream moved {len(ups)} times, and turned round {turns} times for its load's {tides}."
+    )
 
 
 def _work(server: Server) -> None:
