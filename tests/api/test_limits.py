@@ -46,12 +46,16 @@ def test_an_upload_without_end_is_cut_off(capped):
 
 
 @pytest.mark.parametrize(
-    ("method", "path"), [("GET", "/healthz"), ("POST", "/nowhere"), ("DELETE", "/e2data/v1/jobs/x")]
+    ("method", "path", "status"),
+    [
+        ("GET", "/readyz", 200),
+        ("POST", "/e2data/nowhere", 404),
+        ("DELETE", "/e2data/v1/jobs/x", 404),
+    ],
 )
-def test_a_route_that_takes_no_body_does_not_keep_one(capped, method, path):
-    chunks = (bytes(2**20) for _ in range(2 * SPARE_BYTES // 2**20))
-    reply = capped.api.request(method, f"{capped.url}{path}", content=chunks)
-    assert "65,536 bytes" in refusal(reply, 413)
+def test_a_route_that_takes_no_body_does_not_keep_one(capped, method, path, status):
+    chunks = (bytes(2**20) for _ in range(SPARE_BYTES // 2**20 + 50))
+    assert capped.api.request(method, f"{capped.url}{path}", content=chunks).status_code == status
 
 
 def test_a_json_body_has_a_smaller_limit(capped):

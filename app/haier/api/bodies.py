@@ -15,8 +15,6 @@ from haier.errors import HaierError, TooLargeError, UnavailableError
 from haier.limits import MAX_JSON_BYTES
 
 _CHUNK_BYTES = 2**18
-_UNWANTED_BYTES = 2**16
-"""For a route that takes no body. Some of those need no token either."""
 
 
 class Bodies:
@@ -26,15 +24,16 @@ class Bodies:
         self._app, self._operations, self._most = app, operations, most
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        operation = operation_of(scope, self._operations)
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        limit = _UNWANTED_BYTES
-        if operation and operation.takes_body:
-            limit = self._most if operation.takes_files else min(self._most, MAX_JSON_BYTES)
+        operation, size = operation_of(scope, self._operations), 0
         with SpooledTemporaryFile(4 * _CHUNK_BYTES) as spool:
             try:
-                size = await _receive_into(spool, Request(scope, receive), limit)
+                # Any other body is never read: Flask would keep it whole, and may need no token.
+                if operation and operation.takes_body:
+                    size = await _receive_into(
+                        spool, Request(scope, receive), self._limit(operation)
+                    )
             except HaierError as error:
                 return await problems.response(error)(scope, receive, send)
             except ClientDisconnect:
@@ -43,6 +42,9 @@ class Bodies:
             headers = [header for header in scope["headers"] if header[0] not in framing]
             scope["headers"] = [*headers, (b"content-length", b"%d" % size)]
             await self._app(scope, _replay(spool, size, receive), send)
+
+    def _limit(self, operation: Operation) -> int:
+        return self._most if operation.takes_files else min(self._most, MAX_JSON_BYTES)
 
 
 async def _receive_into(spool: IO[bytes], request: Request, limit: int) -> int:

@@ -13,14 +13,7 @@ from starlette.types import ASGIApp
 
 from haier.api import app, gateway, origins
 from haier.errors import InputError
-from haier.service import (
-    access,
-    admission,
-    cluster_sources,
-    deadlines,
-    flink,
-    operations,
-)
+from haier.service import access, admission, cluster_sources, deadlines, flink, operations
 from haier.service.context import Context
 from haier.service.controller import Controller
 from haier.service.feed import Feed
@@ -124,4 +117,5 @@ def _server(application: ASGIApp, settings: Settings) -> _Server:
 
 def _address(settings: Settings, listener: socket.socket) -> str:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    return f"{'https' if settings.tls_certificate_file else 'http'}://{host}:{listener.getsockname()[1]}/"
+    scheme = "https" if settings.tls_certificate_file else "http"
+    return f"{scheme}://{host}:{listener.getsockname()[1]}/"
