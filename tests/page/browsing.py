@@ -81,7 +81,7 @@ def drop(page, name, content):
 
 def shown_job(page):
     """The id of the job in the address."""
-    return re.search(r"#/jobs/([^?]+)", page.url)[1]
+    return re.search(r"#/jobs/([^?]+)", address(page))[1]
 
 
 def assert_accessible(page):
@@ -138,3 +138,8 @@ def problem(*tasks, site="lab", cards=1):
         "tasks": [{"id": task, "options": options} for task in tasks],
         "edges": [{"from": a, "to": b, "bytes": 0} for a, b in itertools.pairwise(tasks)],
     }
+
+
+def address(page):
+    """Asked of the page itself, since Playwright's own record of it lags behind."""
+    return page.evaluate("location.href")

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.page.browsing import (
+    address,
     assert_accessible,
     button,
     centre,
@@ -70,9 +71,9 @@ def test_dragging_a_deadline_and_a_cap_filters_the_plans(page, server, chain):
     expect(page.get_by_text("3 of 4 plans within the limits")).to_be_visible()
     expect(dot(page, front["items"][2])).to_be_checked()
     drag("Energy cap", places[:2])
-    dragged = page.url
+    dragged = address(page)
     page.get_by_role("slider", name="Deadline").click()
-    assert page.url == dragged
+    assert address(page) == dragged
     page.reload()
     button(page, "Table").click()
     expect(rows(page, "Plans")).to_contain_text(["Plan 1", "Plan 2"])

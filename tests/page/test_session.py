@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.browsing import assert_accessible, button, problem, region, rows, visit
+from tests.page.browsing import address, assert_accessible, button, problem, region, rows, visit
 from tests.support.servers import Server
 
 ADMIN_TOKEN = "a-token-for-the-pages-tests"
@@ -37,7 +37,7 @@ def test_a_viewer_signs_in_sees_but_cannot_act_and_is_put_out_when_revoked(page,
     expect(page.get_by_role("button", name="Choose plan")).to_have_count(0)
     server.call("PUT", f"/v1/jobs/{job_id}/choice", json={"plan_id": 0})
     expect(region(page, "Selected plan")).to_contain_text("Plan 0 was chosen")
-    assert token["secret"] not in page.url + page.content()
+    assert token["secret"] not in address(page) + page.content()
 
     server.call("DELETE", "/v1/tokens/visitor")
     expect(page.get_by_role("heading", level=1)).to_have_text("Sign in")
