@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Literal
 
 from haier.admission.spec import PAID_LEVELS, JobTerms
+from haier.event_types import AdmissionType, HealthType
 
 Units = dict[str, int]
 """Units by device id, or by device kind."""
@@ -235,24 +236,11 @@ class Ledger:
 
 
 Outcome = Literal["finished", "failed", "cancelled", "dead"]
-JobEventType = Literal[
-    "enqueued",
-    "assigned",
-    "running",
-    "renewed",
-    "amended",
-    "preempted",
-    "rescaling",
-    "order-withdrawn",
-    "reprioritised",
-    "unassigned",
-    "completed",
-]
 
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class JobEvent:
-    type: JobEventType
+    type: AdmissionType
     job: Job
     """As it was just after the event."""
     balances: dict[int, float]
@@ -264,6 +252,6 @@ class JobEvent:
 
 @dataclass(frozen=True, kw_only=True, slots=True)
 class HostEvent:
-    type: Literal["down", "up", "blacklisted"]
+    type: HealthType
     host: str
     reason: str | None = None

@@ -9,7 +9,6 @@ from haier.admission.state import (
     HostEvent,
     Job,
     JobEvent,
-    JobEventType,
     Ledger,
     Offer,
     Outcome,
@@ -19,6 +18,7 @@ from haier.admission.state import (
     is_paid,
 )
 from haier.admission.world import World
+from haier.event_types import AdmissionType
 
 LEAST_LEASE_S = 60
 UNBOUNDED_LEASE_S = 3600
@@ -50,7 +50,7 @@ class Turn:
 
     def announce(
         self,
-        type: JobEventType,
+        type: AdmissionType,
         job: Job,
         reason: str | None = None,
         hosts: Placement | None = None,

@@ -10,6 +10,7 @@ from flask.typing import ResponseReturnValue
 from starlette.responses import Response, StreamingResponse
 from starlette.types import Receive
 
+from haier import event_types
 from haier.api import request
 from haier.api.later import reply_later
 from haier.errors import GoneError, HaierError
@@ -17,7 +18,7 @@ from haier.service import access
 from haier.service.access import Caller
 from haier.service.context import Context
 from haier.service.feed import Feed
-from haier.store import event_types, events
+from haier.store import events
 from haier.store.events import Event, EventFilter
 
 _BATCH = 200

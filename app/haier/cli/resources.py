@@ -13,21 +13,11 @@ from haier.cli import output
 from haier.cli.options import DEFAULT_SERVER, Server
 from haier.cli.output import AsJson
 from haier.errors import HaierError, InputError, UnavailableError
+from haier.event_types import APPLIED_KINDS, KINDS
 
 commands = typer.Typer()
 
-_KINDS = (
-    "job",
-    "tenant",
-    "partition",
-    "limit",
-    "host",
-    "site",
-    "flink-cluster",
-    "webhook",
-    "device",
-    "event",
-)
+_KINDS = (*APPLIED_KINDS, "device", "event")
 
 Kind = Annotated[str, typer.Argument(metavar="KIND", help=f"One of {', '.join(_KINDS)}.")]
 Id = Annotated[str | None, typer.Argument(metavar="[ID]")]
@@ -165,7 +155,6 @@ def watch(
 ) -> None:
     """Print changes as they happen. After a lost connection it resumes, missing none."""
     from haier.cli.remote import Remote
-    from haier.store.event_types import KINDS
 
     remote, query = Remote(server), {"kind": kind and _kind(kind, KINDS), "resource": id}
     now = remote.call("GET", "/events", params={"limit": 1})["revision"]

@@ -4,7 +4,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from haier.service import clusters, managers
+from haier.service import clusters
+from haier.service.cluster_sources import POLL_S
 from haier.service.context import Context
 from haier.store import clusters as stored
 from haier.store import events, resources
@@ -33,8 +34,7 @@ def _fault(source: Source, now: float) -> str | None:
     polled = source.name in (clusters.YARN, clusters.KUBERNETES)
     if source.fault or not polled or source.seen is None:
         return source.fault
-    late_s = managers.PollSettings.load().cluster_poll_s + _LATE_S
-    return "no recent poll" if now - source.seen > late_s else None
+    return "no recent poll" if now - source.seen > POLL_S + _LATE_S else None
 
 
 def _age(seconds: float) -> str:

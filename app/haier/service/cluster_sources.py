@@ -77,5 +77,5 @@ def poll_kubernetes(context: Context) -> None:
     _poll(context, clusters.KUBERNETES)
 
 
-_POLL_S = managers.PollSettings.load().cluster_poll_s
-DUTIES = (Duty(poll_yarn, _POLL_S), Duty(poll_kubernetes, _POLL_S))
+POLL_S = managers.PollSettings.load().cluster_poll_s
+DUTIES = (Duty(poll_yarn, POLL_S), Duty(poll_kubernetes, POLL_S))

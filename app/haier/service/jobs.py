@@ -13,6 +13,7 @@ from haier.admission.spec import JobTerms
 from haier.admission.status import Admission
 from haier.costs.hints import Hints
 from haier.errors import ConflictError, NotFoundError
+from haier.event_types import EventType
 from haier.flink.spec import Scaling
 from haier.flink.status import FlinkRun
 from haier.planner.policy import Policy
@@ -22,7 +23,6 @@ from haier.service.collections import Page, page_of
 from haier.service.preferences import SearchParams
 from haier.store import events, resources, searches, submissions
 from haier.store.database import Transaction
-from haier.store.event_types import EventType
 from haier.store.resources import Filter, Resource
 
 KIND = "job"

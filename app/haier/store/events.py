@@ -7,8 +7,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from haier.event_types import EventType
 from haier.store.database import Transaction, counter
-from haier.store.event_types import EventType
 from haier.store.schema import events
 
 

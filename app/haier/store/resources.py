@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from haier.event_types import EventType
 from haier.store import events
 from haier.store.database import Transaction
-from haier.store.event_types import EventType
 from haier.store.schema import resources
 
 

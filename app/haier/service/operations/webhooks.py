@@ -9,16 +9,17 @@ import httpx
 import sqlalchemy as sa
 from pydantic import Field, SecretStr, field_validator
 
+from haier import event_types
 from haier.errors import InputError, NotFoundError
+from haier.event_types import EventType
 from haier.record import Record
 from haier.service.access import Caller
 from haier.service.collections import Kind, Page
 from haier.service.context import Context
 from haier.service.names import NAME_PATTERN
 from haier.service.operations import settings
-from haier.store import event_types, events, resources, webhooks
+from haier.store import events, resources, webhooks
 from haier.store.database import Transaction
-from haier.store.event_types import EventType
 from haier.store.events import Event, EventFilter, timestamp
 from haier.store.resources import Resource
 from haier.store.webhooks import Outbox

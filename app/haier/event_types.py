@@ -5,26 +5,14 @@ from typing import Literal, get_args
 
 from haier.errors import InputError
 
-KINDS = (
-    "job",
-    "tenant",
-    "partition",
-    "limit",
-    "host",
-    "site",
-    "cluster",
-    "flink-cluster",
-    "profile",
-    "settings",
-    "token",
-    "webhook",
-)
+APPLIED_KINDS = ("job", "tenant", "partition", "limit", "host", "site", "flink-cluster", "webhook")
+"""Those that share the resource API, and that `haier apply` writes."""
+KINDS = (*APPLIED_KINDS, "cluster", "profile", "settings", "token")
 
 _Any = Literal["created", "updated", "deleted"]
-_Planning = Literal["planned", "replanning", "asked", "plan-chosen", "replayed"]
-_Admission = Literal[
+_Planning = Literal["planned", "replanning", "asked", "plan-chosen", "waits", "replayed"]
+AdmissionType = Literal[
     "enqueued",
-    "waits",
     "assigned",
     "running",
     "renewed",
@@ -39,10 +27,10 @@ _Admission = Literal[
 _End = Literal["chosen", "finished", "failed", "cancelled", "dead"]
 _Client = Literal["client-waits", "client-answered", "client-hung-up", "client-sent-away"]
 _Flink = Literal["flink-observed", "flink-decided"]
-_Health = Literal["down", "up", "blacklisted"]
+HealthType = Literal["down", "up", "blacklisted"]
 _Other = Literal["linked", "revoked", "secret-changed", "discarded"]
 
-EventType = Literal[_Any, _Planning, _Admission, _End, _Client, _Flink, _Health, _Other]
+EventType = Literal[_Any, _Planning, AdmissionType, _End, _Client, _Flink, HealthType, _Other]
 TYPES: tuple[str, ...] = get_args(EventType)
 
 
