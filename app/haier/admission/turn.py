@@ -35,8 +35,10 @@ def lease_s(request: Request, offer: Offer) -> float:
 class Turn:
     """The ledger that it is given is never changed, so a turn that raises can be dropped."""
 
-    def __init__(self, ledger: Ledger, world: World, now: float) -> None:
+    def __init__(self, ledger: Ledger, world: World, now: float, *, respite: bool = False) -> None:
         self.world = world
+        self.respite = respite
+        """Whether holders and hosts have had no chance to be heard, so that no time runs out."""
         # Replicas' clocks differ a little, and time must not run backwards in the accounts.
         self.now = max(now, ledger.settled_at)
         self.ledger = replace(ledger, jobs=dict(ledger.jobs), hosts=dict(ledger.hosts))

@@ -12,6 +12,8 @@ from haier.admission.turn import Turn
 
 def expire(turn: Turn) -> None:
     """End leases and orders whose time is up."""
+    if turn.respite:
+        return
     for id in [job.id for job in turn.jobs.values() if job.reservation]:
         job = turn.jobs[id]
         assert job.reservation
@@ -85,7 +87,7 @@ def _leave(turn: Turn, job: Job, leaving: dict[str, Condition]) -> None:
         if not job.order:
             _rebook(turn, job, hosts)
         return
-    for host in hosts:
+    for host in [] if turn.respite else hosts:
         since = leaving[host].since
         if since is not None and since + request.terms.retention_s <= turn.now:
             turn.displace(job, f"host {host} is down", replan=True)

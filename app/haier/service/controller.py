@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from haier.errors import UnavailableError
+from haier.service import outages
 from haier.service.context import Context, Duty
 from haier.service.faults import Outlasting
 from haier.service.feed import Feed
 from haier.store import leases
 
-LEASE = "controller"
 _LEASE_S = 6
 _REST_S = 0.05
 """The least pause between two runs of a duty, so that a stream of events cannot make it spin."""
@@ -28,7 +28,7 @@ class Controller:
         self._context, self._name = context, secrets.token_hex(8)
         self._leads_until = 0.0
         self._stopped = threading.Event()
-        threading.Thread(target=self._keep_lease, name=LEASE, daemon=True).start()
+        threading.Thread(target=self._keep_lease, name="controller", daemon=True).start()
         for duty in duties:
             poke = threading.Event()
             if duty.on_change:
@@ -39,13 +39,16 @@ class Controller:
     def stop(self) -> None:
         self._stopped.set()
         with suppress(UnavailableError), self._context.database.write_unlogged() as connection:
-            leases.release(connection, LEASE, self._name)
+            leases.release(connection, leases.CONTROLLER, self._name)
 
     def _keep_lease(self) -> None:
         outlasting = Outlasting("renewing the controller's lease")
         while not self._stopped.is_set():
             with outlasting, self._context.database.write_unlogged() as connection:
-                if leases.hold(connection, LEASE, self._name, _LEASE_S):
+                vacant = not leases.holders(connection, leases.CONTROLLER)
+                if leases.hold(connection, leases.CONTROLLER, self._name, _LEASE_S):
+                    if vacant:
+                        outages.end(connection, self._context.clock())
                     self._leads_until = time.monotonic() + _LEASE_S
             self._stopped.wait(_LEASE_S / 4)
 

@@ -4,7 +4,7 @@ import logging
 import time
 from functools import lru_cache
 
-from haier.service import choosing, jobs, workers
+from haier.service import choosing, jobs, outages, workers
 from haier.service.context import Context, Duty
 from haier.service.faults import Outlasting
 from haier.service.jobs import Job
@@ -22,7 +22,10 @@ _RESEND_AT_ONCE = 100
 
 def run_timers(context: Context) -> None:
     with context.database.read() as connection:
-        due = timers.due(connection, context.clock())
+        now = context.clock()
+        due = timers.due(connection, now)
+        if due and outages.is_recent(connection, now):
+            due = [(job_id, action) for job_id, action in due if action not in timers.FOR_A_CLIENT]
     for job_id, action in due:
         with _outlasting(job_id, action), context.database.write("haier") as transaction:
             if timers.take(transaction.connection, job_id, action, transaction.now):

@@ -7,6 +7,8 @@ import sqlalchemy as sa
 from haier.store.database import upsert
 from haier.store.schema import leases
 
+CONTROLLER = "controller"
+
 
 def hold(connection: sa.Connection, name: str, holder: str, seconds: float) -> bool:
     """Take or renew a lease. False while another holds it."""

@@ -5,13 +5,17 @@ import sqlalchemy as sa
 from haier.store.database import upsert
 from haier.store.schema import timers
 
+FOR_A_CLIENT = ("abandon", "refuse")
+"""The actions that end a job whose client has gone, or has waited too long."""
+
 
 def start(connection: sa.Connection, job_id: str, action: str, due: float) -> None:
     upsert(connection, timers, {"job_id": job_id, "action": action, "due": due})
 
 
-def stop(connection: sa.Connection, job_id: str, action: str) -> None:
-    connection.execute(timers.delete().where(timers.c.job_id == job_id, timers.c.action == action))
+def stop(connection: sa.Connection, job_id: str, *actions: str) -> None:
+    mine = timers.c.job_id == job_id, timers.c.action.in_(actions)
+    connection.execute(timers.delete().where(*mine))
 
 
 def take(connection: sa.Connection, job_id: str, action: str, now: float) -> bool:

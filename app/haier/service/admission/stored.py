@@ -14,7 +14,7 @@ from haier.admission.state import Job, Ledger
 from haier.admission.turn import Turn
 from haier.admission.world import Rules, World
 from haier.record import Record
-from haier.service import clusters
+from haier.service import clusters, outages
 from haier.service.context import Context
 from haier.store import admission, resources
 
@@ -96,9 +96,13 @@ def world(connection: sa.Connection) -> World:
     return found
 
 
+def turn_on(connection: sa.Connection, found: Ledger, now: float) -> Turn:
+    return Turn(found, world(connection), now, respite=outages.is_recent(connection, now))
+
+
 def look(context: Context, connection: sa.Connection) -> Turn:
     """A turn that will not be stored."""
-    return Turn(ledger(connection).ledger, world(connection), context.clock())
+    return turn_on(connection, ledger(connection).ledger, context.clock())
 
 
 def _in_order(jobs: list[Job]) -> dict[str, Job]:

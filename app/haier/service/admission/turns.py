@@ -29,7 +29,7 @@ def turn_in(context: Context, transaction: Transaction) -> Iterator[Turn]:
     """A turn that ends with a round and is then stored. Read any job anew afterwards."""
     connection = transaction.connection
     before = stored.ledger(connection)
-    turn = Turn(before.ledger, stored.world(connection), transaction.now)
+    turn = stored.turn_on(connection, before.ledger, transaction.now)
     yield turn
     run_round(turn)
     if _keep_pinned_plans(transaction, turn):
@@ -43,7 +43,7 @@ def act_if_needed(context: Context, command: Callable[[Turn], None]) -> None:
     """Try a command on paper, and take the writers' lock only if it changes something."""
     with context.database.read() as connection:
         before = stored.ledger(connection).ledger
-        trial = Turn(before, stored.world(connection), context.clock())
+        trial = stored.turn_on(connection, before, context.clock())
     command(trial)
     if _differs(before, trial):
         with context.database.write("haier") as transaction, turn_in(context, transaction) as turn:

@@ -205,8 +205,7 @@ def verdict(
     with runs.changing(context, job) as (transaction, job):
         if job.status.state == "cancelled":
             raise RefusedError(f"job {job.id} is cancelled: {job.status.reason}")
-        for action in ("abandon", "refuse"):
-            timers.stop(transaction.connection, job.id, action)
+        timers.stop(transaction.connection, job.id, *timers.FOR_A_CLIENT)
         fields = {} if plan_id is None else runs.expectations(transaction.connection, job, plan_id)
         if too_late.is_set():
             raise UnavailableError(f"job {job.id} has gone on without its verdict")

@@ -26,8 +26,7 @@ def started(context: Context, job: Job, state: str) -> Job:
 
 def _arrived(context: Context, transaction: Transaction, job: Job) -> Job:
     """The gateway may have let a job through at a time when it could not write that down."""
-    for action in ("abandon", "refuse"):
-        timers.stop(transaction.connection, job.id, action)
+    timers.stop(transaction.connection, job.id, *timers.FOR_A_CLIENT)
     if runs.of(job).change == "undecided":
         reason = "it went through while HAIER's database did not answer"
         job = runs.save(transaction, job, change="unchanged", reason=reason)

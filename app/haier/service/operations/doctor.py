@@ -19,7 +19,7 @@ from haier.cluster.inventory import Inventory
 from haier.errors import HaierError, InputError
 from haier.flink.rest import FlinkClient
 from haier.flink.settings import flink_settings
-from haier.service import cluster_sources, controller, workers
+from haier.service import cluster_sources, workers
 from haier.service.broker import celery_app
 from haier.settings import Settings
 from haier.store import leases, searches, tallies, versions
@@ -138,7 +138,7 @@ def _disk(folder: Path) -> Finding:
 
 
 def _controller(connection: sa.Connection) -> Finding:
-    if leases.holders(connection, controller.LEASE):
+    if leases.holders(connection, leases.CONTROLLER):
         return Finding("controller", "ok", "an API process runs it")
     return Finding("controller", "failed", "no API process is running", "Start `haier serve`.")
 

@@ -18,7 +18,7 @@ from prometheus_client.core import (
 from prometheus_client.utils import floatToGoString
 
 from haier.admission.snapshot import HostState, Snapshot, Survey
-from haier.service import cluster_report, controller, jobs, workers
+from haier.service import cluster_report, jobs, workers
 from haier.service.admission import stored
 from haier.service.context import Context
 from haier.service.operations import totals, webhooks
@@ -138,7 +138,7 @@ def _service(connection: sa.Connection) -> Iterator[Metric]:
     for name in workers.backends(connection):
         backends["numpy" if name.startswith("numpy") else "opencl"] += 1
     yield _gauge("haier_workers", "Processes that can plan.", "backend", backends)
-    leaders = len(leases.holders(connection, controller.LEASE))
+    leaders = len(leases.holders(connection, leases.CONTROLLER))
     yield GaugeMetricFamily("haier_controllers", "1 while a process runs the duties.", leaders)
     kept = events.revision(connection) - events.horizon(connection)
     yield GaugeMetricFamily("haier_events", "Stored events.", kept)

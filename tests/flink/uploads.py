@@ -1,0 +1,37 @@
+"""Requests to a gateway, as Flink's client makes them."""
+
+import json
+import secrets
+
+import httpx
+
+from haier.graphs import read_graph
+from tests.support.servers import GRAPHS
+
+GRAPH = (GRAPHS / "v2.3-stream-window-streamgraph.bin").read_bytes()
+
+
+class Job:
+    """An upload as Flink's client makes it, with an id of its own."""
+
+    def __init__(self, graph=GRAPH):
+        self.id = secrets.token_hex(16)
+        old = bytes.fromhex(read_graph(GRAPH).flink_job_id)
+        new = bytes.fromhex(self.id)
+        graph = graph.replace(old[:8], new[:8]).replace(old[8:], new[8:])
+        fields = {"request": json.dumps({"executionPlanFileName": "plan.bin"})}
+        files = {"file_0": ("plan.bin", graph), "file_1": ("job.jar", b"PK" * 100_000)}
+        request = httpx.Request("POST", "http://127.0.0.1", data=fields, files=files)
+        self.body, self.type = request.read(), request.headers["content-type"]
+
+    def send(self, gateway, token=None, timeout=120):
+        headers = {"content-type": self.type}
+        return call(gateway, "POST", "/v1/jobs", token, headers, iter([self.body]), timeout)
+
+
+def call(gateway, method, path, token=None, headers=None, content=None, timeout=120):
+    headers = (headers or {}) | ({"authorization": f"Bearer {token}"} if token else {})
+    url = f"http://{gateway.address}{path}"
+    return httpx.request(
+        method, url, headers=headers, content=content, timeout=timeout, trust_env=False
+    )
