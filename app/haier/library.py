@@ -9,10 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from haier import cluster as clusters
-from haier import documents, planning, reports
-from haier.costs import Hints
+from haier import planning, reports
 from haier.files import read_file
-from haier.planner import Policy
 
 File = str | PathLike[str] | bytes
 """A file's name, or its contents."""
@@ -44,10 +42,8 @@ def plan(
     `seconds=None` only `generations` bounds the search, and the result repeats exactly. A planning
     problem has its own devices, and needs no cluster.
     """
-    hints = dict(spec or {})
-    policy = documents.validate(Policy, hints.pop("policy", None) or {}, "bad policy")
-    checked = documents.validate(Hints, hints, "bad spec")
-    costs = planning.estimate(job, cluster or clusters.this_host(), checked)
+    hints, policy = planning.read_spec(spec or {})
+    costs = planning.estimate(job, cluster or clusters.this_host(), hints)
     return reports.whole(
         planning.search(
             costs,

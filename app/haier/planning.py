@@ -1,7 +1,8 @@
 """From a file to a front, without a server. The worker and `haier plan` both go through here."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from haier import documents, planner
 from haier.cluster import Cluster
@@ -31,6 +32,13 @@ def read_job(data: bytes) -> Source:
     if isinstance(document, dict) and document.keys() & {"problem", "tasks"}:
         return _storable(planner.read_problem(document))
     return read_plan(document)
+
+
+def read_spec(spec: Mapping[str, Any]) -> tuple[Hints, Policy]:
+    """What a job's spec means without a server, where a name matters to nothing."""
+    hints = {field: value for field, value in spec.items() if field not in ("name", "policy")}
+    policy = documents.validate(Policy, spec.get("policy") or {}, "bad policy")
+    return documents.validate(Hints, hints, "bad spec"), policy
 
 
 def _storable(problem: Problem) -> Problem:

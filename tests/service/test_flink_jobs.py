@@ -2,12 +2,15 @@
 
 import pytest
 
+from haier import documents
 from haier.costs import VertexHints
-from haier.errors import ConflictError
+from haier.errors import ConflictError, InputError
+from haier.flink.safety import Leeway
 from haier.flink.status import FlinkRun
 from haier.graphs import read_graph
 from haier.service import choosing, cluster_sources, jobs, submitting
 from haier.service.access import HAIER, Caller
+from haier.service.flink import runs
 from haier.service.jobs import JobSpec
 from haier.store.resources import Filter
 from tests.support.servers import GRAPHS
@@ -38,3 +41,26 @@ def test_only_an_admin_releases_units_that_flink_uses(context, running):
 def test_a_what_if_is_free_of_the_safety_rules_bounds(context, running):
     new = submitting.what_if(context, HAIER, running.id, {})
     assert new.spec.vertices == {VERTEX: VertexHints(unlock=True)}
+
+
+@pytest.mark.parametrize(
+    ("own", "kept"),
+    [
+        ((None, None), (4, 16)),
+        ((6, 10), (6, 10)),
+        ((None, 10), (4, 10)),
+        ((1, 2), (4, 4)),
+        ((20, None), (16, 16)),
+    ],
+)
+def test_an_owners_bounds_hold_as_far_as_the_safety_rules_allow(own, kept):
+    hints = VertexHints(min_parallelism=own[0], max_parallelism=own[1])
+    spec = JobSpec(policy={"objective": "least-energy"}, vertices={VERTEX: hints})
+    held = runs.restrained(spec, Leeway(bounds={VERTEX: (4, 16)})).of(VERTEX)
+    assert (held.min_parallelism, held.max_parallelism) == kept
+
+
+def test_bounds_in_the_wrong_order_are_refused():
+    spec = {"vertices": {VERTEX: {"min_parallelism": 8, "max_parallelism": 2}}}
+    with pytest.raises(InputError, match="max_parallelism is below min_parallelism"):
+        documents.validate(JobSpec, spec, "bad spec")

@@ -10,7 +10,7 @@ from haier.cli.options import vertex_named
 from haier.costs import Hints
 from haier.errors import InputError
 from haier.planner import Policy
-from haier.planning import Source
+from haier.planning import Source, read_spec
 
 
 def read(
@@ -32,10 +32,7 @@ def read(
         flags["vertices"].setdefault(vertex, {})["pin"] = device
     for vertex, device in (_pair(source, text) for text in forbid):
         flags["vertices"].setdefault(vertex, {}).setdefault("forbid", []).append(device)
-    merged = documents.merge(given, flags)
-    merged.pop("name", None)
-    policy = documents.validate(Policy, merged.pop("policy", {}), "bad policy")
-    return documents.validate(Hints, merged, "bad spec"), policy
+    return read_spec(documents.merge(given, flags))
 
 
 def _document(spec: str) -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """What the user says about a job, beyond its graph."""
 
 from contextlib import suppress
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, ByteSize, Field, TypeAdapter, ValidationError, model_validator
 
 from haier.costs.limits import MAX_INPUT_BYTES
 from haier.record import Record
@@ -41,6 +41,12 @@ class VertexHints(Record):
     input_bytes: _Bytes | None = None
     selectivity: float | None = Field(default=None, ge=0, le=1e6)
     """Bytes out for each byte in."""
+
+    @model_validator(mode="after")
+    def _bounds_are_ordered(self) -> Self:
+        if self.max_parallelism and self.max_parallelism < (self.min_parallelism or 1):
+            raise ValueError("max_parallelism is below min_parallelism")
+        return self
 
 
 _NONE = VertexHints()

@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from haier.costs import VertexHints
 from haier.flink import safety
 from haier.flink.observing import bounded, running_at
 from haier.flink.replies import ENDED
@@ -163,7 +164,14 @@ def restrained(spec: JobSpec, room: Leeway) -> JobSpec:
     assert spec.policy
     # Yesterday's input rate bounds the first plan, but must not keep a job from scaling down.
     policy = spec.policy if spec.scaling else room.restrain(spec.policy)
-    return spec.model_copy(update={"policy": policy, "vertices": bounded(spec, room.bounds)})
+    bounds = {id_: _as_near_as_safe(spec.of(id_), *safe) for id_, safe in room.bounds.items()}
+    return spec.model_copy(update={"policy": policy, "vertices": bounded(spec, bounds)})
+
+
+def _as_near_as_safe(hint: VertexHints, least: int, most: int) -> tuple[int, int]:
+    """The owner's own bounds, moved into the safe ones."""
+    low, high = hint.min_parallelism or least, hint.max_parallelism or most
+    return min(max(low, least), most), min(max(high, least), most)
 
 
 def by_policy(connection: sa.Connection, job: Job) -> tuple[list[int], str | None]:
