@@ -21,7 +21,7 @@ from haier.service import (
     submitting,
 )
 from haier.service.access import HAIER, Caller, TokenSpec
-from haier.service.flink import gateway, learning, runs, tuning
+from haier.service.flink import gateway, learning, lifecycle, runs, tuning
 from haier.service.flink.gateway import RefusedError, Submission
 from haier.service.flink.steering import Helm
 from haier.service.jobs import JobSpec
@@ -107,6 +107,24 @@ def test_a_verdict_that_comes_too_late_is_not_recorded(context, submission):
     with pytest.raises(UnavailableError):
         gateway.verdict(context, job, submission, too_late)
     assert runs.of(stored(context, job.id)).change == "undecided"
+
+
+def test_a_job_cancelled_just_before_its_verdict_does_not_reach_flink(context, submission):
+    job = chosen(context, submission)
+    choosing.cancel(context, HAIER, job.id)
+    with pytest.raises(RefusedError, match="is cancelled"):
+        gateway.verdict(context, job, submission, threading.Event())
+
+
+def test_a_lost_job_that_is_submitted_again_takes_over_its_retry(context, submission, monkeypatch):
+    with_options(monkeypatch, **{"retry.backoff-s": "0"})
+    first = chosen(context, submission)
+    gateway.verdict(context, first, submission, threading.Event())
+    lifecycle.lost(context, stored(context, first.id))
+    searching.run(context, first.id)
+    second = chosen(context, submission)
+    assert (second.status.state, second.status.admission.failures) == ("reserved", 1)
+    assert stored(context, first.id).status.reason.endswith(f"again as job {second.id}")
 
 
 def test_a_tenants_stream_that_holds_nothing_is_not_rescaled(context):

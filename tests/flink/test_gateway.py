@@ -351,9 +351,11 @@ def test_with_broker_and_database_down_known_callers_still_get_through(flink, re
     assert [seen.body for seen in flink.seen] == [job.body for job in jobs]
 
 
-def test_a_strict_gateway_refuses_what_it_could_not_plan(flink, tmp_path):
-    with Gateway(tmp_path, flink.url, workers=0, gateway_wait_s=5, gateway_strict=1) as gateway:
-        replies = [job.send(gateway) for job in (Job(), Job(GRAPH[:5000]))]
-    assert [reply.status_code for reply in replies] == [409, 409]
+def test_a_strict_gateway_refuses_what_it_could_not_plan_or_keep(flink, tmp_path):
+    settings = {"gateway_wait_s": 5, "gateway_strict": 1, "gateway_max_upload_bytes": 2**20}
+    with Gateway(tmp_path, flink.url, workers=0, **settings) as gateway:
+        replies = [job.send(gateway) for job in (Job(), Job(GRAPH[:5000]), Job(bytes(2**21)))]
+    assert [reply.status_code for reply in replies] == [409, 409, 400]
     assert "no worker planned it" in replies[0].json()["errors"][0]
+    assert "HAIER_GATEWAY_MAX_UPLOAD_BYTES" in replies[2].json()["errors"][0]
     assert not flink.seen
