@@ -2011,6 +2011,7 @@ components:
               id: {type: string}
               name: {type: string}
               parallelism: {type: integer, nullable: true, description: Null for a planning problem's task.}
+              parallelism_override: {type: integer, nullable: true, description: What the job's own options make Flink run instead.}
               max_parallelism: {type: integer}
               slot_group: {type: string, nullable: true}
               co_location_group: {type: string, nullable: true}
@@ -2075,14 +2076,13 @@ components:
         source: {$ref: "#/components/schemas/Source"}
         critical: {type: boolean}
     PlanDetail:
-      allOf:
-        - $ref: "#/components/schemas/Plan"
-        - type: object
-          required: [placements, joules_by_device, network_joules]
-          properties:
-            placements: {type: array, items: {$ref: "#/components/schemas/Placement"}}
-            joules_by_device: {type: object, additionalProperties: {type: number}}
-            network_joules: {type: number}
+      type: object
+      required: [plan_id, exec_time, power_cons, intervals, measured_share, peak_units, labels, warnings, records_per_s, placements, joules_by_device, network_joules]
+      properties:
+        <<: *plan_properties
+        placements: {type: array, items: {$ref: "#/components/schemas/Placement"}}
+        joules_by_device: {type: object, additionalProperties: {type: number}}
+        network_joules: {type: number}
     Front:
       type: object
       required: [items, spares, baseline, devices, interim, warnings, input_bytes, search, revision, next]
@@ -2152,7 +2152,9 @@ components:
             kind: {type: string, enum: [cpu, gpu, fpga]}
             model: {type: string}
             units: {type: integer}
-            hosts: {type: object, additionalProperties: {type: integer}}
+            hosts: {type: object, additionalProperties: {type: integer}, description: "By host, the units that HAIER may plan on."}
+            total: {type: object, additionalProperties: {type: integer}, description: "By host that is up, all units."}
+            used: {type: object, additionalProperties: {type: integer}, description: "By host, the units that its resource manager reports in use."}
             resource_name: {type: string}
             figures:
               type: object
@@ -2242,6 +2244,7 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         tenant: {type: string, nullable: true, description: Null for all tenants.}
         signed_in: {type: boolean, description: False while no token exists.}
+        submit_only: {type: boolean}
     TokenSpec:
       type: object
       additionalProperties: false
@@ -2322,7 +2325,7 @@ components:
       type: object
       nullable: true
       required: [plan_id, units, hosts, since, lease_until, identity, hosts_are_bookkeeping]
-      properties:
+      properties: &reservation_properties
         plan_id: {type: integer}
         units: {$ref: "#/components/schemas/Units"}
         hosts: {$ref: "#/components/schemas/HostUnits"}
@@ -2384,19 +2387,18 @@ components:
         running:
           type: array
           items:
-            allOf:
-              - {$ref: "#/components/schemas/Reservation"}
-              - type: object
-                required: [job, name, tenant, priority, standing, state, cost, order]
-                properties:
-                  job: {type: string}
-                  name: {type: string}
-                  tenant: {type: string}
-                  priority: {type: integer}
-                  standing: {$ref: "#/components/schemas/Standing"}
-                  state: {type: string, enum: [reserved, running]}
-                  cost: {type: number}
-                  order: {$ref: "#/components/schemas/Order"}
+            type: object
+            required: [plan_id, units, hosts, since, lease_until, identity, hosts_are_bookkeeping, job, name, tenant, priority, standing, state, cost, order]
+            properties:
+              <<: *reservation_properties
+              job: {type: string}
+              name: {type: string}
+              tenant: {type: string}
+              priority: {type: integer}
+              standing: {$ref: "#/components/schemas/Standing"}
+              state: {type: string, enum: [reserved, running]}
+              cost: {type: number}
+              order: {$ref: "#/components/schemas/Order"}
         devices:
           type: array
           items:

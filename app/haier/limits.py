@@ -1,6 +1,7 @@
 """Bounds on input. Each is above what real jobs bring; docs/security.md lists them."""
 
 MAX_UPLOAD_BYTES = 128 * 2**20
+MAX_FORM_PARTS = 16
 MAX_JSON_BYTES = 16 * 2**20
 MAX_JSON_NESTING = 64
 MAX_JSON_VALUES = 5_000_000

@@ -13,7 +13,9 @@ def graph(source: Source) -> Document:
         return {
             "job_id": source.flink_job_id,
             "name": source.name,
-            "vertices": [vertex.model_dump(mode="json") for vertex in source.vertices],
+            "vertices": [
+                v.model_dump(mode="json", exclude={"key", "outline"}) for v in source.vertices
+            ],
             "edges": [
                 {"from": e.source, "to": e.target, "shipping": e.shipping, "pipelined": e.pipelined}
                 for e in source.edges

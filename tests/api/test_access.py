@@ -138,6 +138,16 @@ def test_only_admins_see_events_about_tokens(guarded, tokens):
     assert admin.get("/v1/events", params={"kind": "token"}).json()["items"]
 
 
+@pytest.mark.parametrize(
+    ("metadata", "spec", "cause"),
+    [({}, {"tenant": "rde"}, "there is no tenant rde"), ({"tenant": "red"}, {}, "in spec")],
+)
+def test_a_token_is_not_made_for_a_tenant_that_was_not_meant(guarded, metadata, spec, cause):
+    body = {"metadata": {"id": "slip"} | metadata, "spec": {"role": "submitter"} | spec}
+    reply = guarded.api.post("/v1/tokens", json=body)
+    assert (reply.status_code, cause in reply.json()["detail"]) == (400, True)
+
+
 def test_a_name_does_not_move_a_job_to_another_tenant(guarded, tokens):
     request = {"files": part(trade_off()), "data": {"spec": '{"name": "red-report"}'}}
     tenants = [

@@ -189,6 +189,8 @@ def _unusable():
         ({"files": {"file": (None, KMEANS.read_bytes())}}, "sent as text"),
         ({"files": {"graph": ("job", b"x")}}, "part named `file`"),
         ({"content": b"--x\r\nbroken", "headers": MULTIPART}, "`file`"),
+        ({"files": part(KMEANS), "data": {"input_bytes": "5"}}, "no part `input_bytes`"),
+        ({"files": [*part(KMEANS).items()] * 2}, "given twice"),
         ({"files": part(KMEANS), "data": {"spec": "{"}}, "spec is not valid JSON"),
         ({"files": part(KMEANS), "data": {"spec": '{"polcy": {}}'}}, "polcy"),
         ({"files": part(KMEANS), "data": {"spec": '{"name": "\\u0000"}'}}, "NUL"),

@@ -63,10 +63,16 @@ def test_a_json_body_has_a_smaller_limit(capped):
     assert f"{limits.MAX_JSON_BYTES:,} bytes" in refusal(reply, 413)
 
 
+def test_a_form_has_a_limit_on_its_parts(capped):
+    fields = {f"part{number}": "x" for number in range(limits.MAX_FORM_PARTS)}
+    reply = capped.api.post("/v1/jobs", files=part(KMEANS), data=fields)
+    assert f"limit of {limits.MAX_FORM_PARTS}" in refusal(reply, 413)
+
+
 def _many_tasks():
     problem = trade_off()
     option = problem["tasks"][0]["options"][0]
-    tasks = [{"id": str(i), "options": [option]} for i in range(limits.MAX_VERTICES + 1)]
+    tasks = [{"id": str(i), "options": [option]} for i in range(10 * limits.MAX_VERTICES)]
     return problem | {"tasks": tasks}
 
 

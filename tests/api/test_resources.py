@@ -41,11 +41,12 @@ def test_writes_that_cannot_stand_are_refused(server, team):
         server.api.patch("/v1/tenants/crud", json={"spec": {"rank": 1}}, headers=stale),
         server.api.delete("/v1/tenants/crud", headers=stale),
         server.api.patch("/v1/tenants/crud", json={"rank": 1}),
+        server.api.put("/v1/tenants/crud", json={"metadata": {"spec": {"rank": 1}}}),
         server.api.put("/v1/tenants/a b", json={"spec": {}}),
         server.api.patch("/v1/tenants/nobody", json={"spec": {}}),
         server.api.delete("/v1/tenants"),
     ]
-    assert [reply.status_code for reply in replies] == [409, 412, 412, 400, 400, 404, 400]
+    assert [reply.status_code for reply in replies] == [409, 412, 412, 400, 400, 400, 404, 400]
     assert server.get("/v1/tenants/crud")["spec"] == team["spec"]
 
 

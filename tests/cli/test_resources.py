@@ -46,6 +46,17 @@ def test_apply_get_watch_and_delete(server, tmp_path):
     assert [json.loads(line)["type"] for line in watch.log().splitlines()] == ["created", "deleted"]
 
 
+def test_a_slip_that_would_have_another_effect_is_named(server):
+    limit = "kind: limit\nmetadata: {id: slip, tenant: a}\nspec: {counter: jobs, maximum: 0}"
+    assert (
+        "name a tenant in spec" in haier("apply", "-f", "-", input=limit, server=server.url).stderr
+    )
+    host = "kind: host\nmetadata: {id: Big-2}\nspec: {drain: true}"
+    assert "lists no host Big-2" in haier("apply", "-f", "-", input=host, server=server.url).stderr
+    assert server.get("/v1/hosts/Big-2")["status"]["reason"] == "the cluster does not list it"
+    server.call("DELETE", "/v1/hosts/Big-2")
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -53,6 +64,7 @@ def test_apply_get_watch_and_delete(server, tmp_path):
         ("kind: tenant\nmetadata:\n\tid: a\n", "line 3"),
         ("kind: tenant\nmetadata: {name: a}\n", "metadata.id: Field required"),
         ("kind: tenant\nmetadata: {id: a}\nrank: 1\n", "rank: Extra inputs"),
+        ("kind: tenant\nmetadata:\n  id: a\n  spec: {rank: 1}\n", "metadata has no field spec"),
         ("# nothing\n", "holds no resource"),
         ("&a [*a]", "JSON cannot"),
     ],

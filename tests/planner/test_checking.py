@@ -60,6 +60,12 @@ def test_a_problem_without_a_plan_is_refused_with_its_cause(devices, tasks, edge
         (document(CPU, [task("x", ONE, same_paralelism=1)]), "meant as same_parallelism"),
         (document([{**CPU[0], "Kind": "gpu"}], [X]), "meant as kind"),
         (document([*CPU, device("A /gpu", 1)], [X]), "sites 'a' and 'A ' look like one"),
+        (
+            {k.replace("edges", "dependencies"): v for k, v in document(CPU, [X, Y]).items()},
+            "no edges, but the unknown field dependencies",
+        ),
+        # Only a count that comes before validation names the limit here.
+        (document(CPU, [{}] * (limits.MAX_VERTICES + 1)), "the limit is 20,000"),
     ],
 )
 def test_a_malformed_file_is_refused_with_its_place(bad, cause):

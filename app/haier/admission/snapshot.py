@@ -182,11 +182,14 @@ class Survey:
     def host(self, id: str) -> HostState:
         closed, site = self._books.conditions.get(id), self._world.site_of.get(id)
         state = closed.state if closed else "up" if site else "down"
+        reason = closed.reason if closed else None
+        if not site and (state != "down" or not closed):
+            reason = "the cluster does not list it"
         return HostState(
             id=id,
             site=site,
             state=state,
-            reason=closed.reason if closed else None if site else "the cluster does not list it",
+            reason=reason,
             since=moment(closed.since) if closed and closed.since is not None else None,
             until=moment(closed.until) if closed and closed.until is not None else None,
             configured=id in self._world.rules.hosts,

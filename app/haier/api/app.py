@@ -11,13 +11,14 @@ from flask.json.provider import DefaultJSONProvider
 from flask.typing import ResponseReturnValue
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from haier.api import health, page, problems, specification
 from haier.api.entrance import Entrance
 from haier.api.gate import Gate
 from haier.api.later import Later
 from haier.errors import HaierError
+from haier.limits import MAX_FORM_PARTS
 from haier.service.context import Context
 from haier.service.feed import Feed
 
@@ -38,6 +39,8 @@ log = logging.getLogger(__name__)
 def build(context: Context, feed: Feed) -> ASGIApp:
     settings, document = context.settings, specification.load()
     operations = specification.operations(document)
+    if settings.validate_responses:
+        specification.forbid_undeclared_fields(document)
     layers: list[Any] = [
         middleware.main.ServerErrorMiddleware,
         exceptions.ExceptionMiddleware,
@@ -86,7 +89,10 @@ def _handler(operation_id: str) -> Callable[..., flask.Response]:
 
 def _configure(app: flask.Flask, context: Context, feed: Feed) -> None:
     app.config.update(
-        HAIER_CONTEXT=context, HAIER_FEED=feed, MAX_FORM_MEMORY_SIZE=None, MAX_FORM_PARTS=16
+        HAIER_CONTEXT=context,
+        HAIER_FEED=feed,
+        MAX_FORM_MEMORY_SIZE=None,
+        MAX_FORM_PARTS=MAX_FORM_PARTS,
     )
     app.json = DefaultJSONProvider(app)
     app.json.sort_keys = False
@@ -107,6 +113,8 @@ def _keep_body() -> None:
 def _refuse(error: Exception) -> ResponseReturnValue:
     if isinstance(error, HaierError):
         return problems.parts(problems.status_of(error), str(error))
+    if isinstance(error, RequestEntityTooLarge):  # The body's size has been checked before Flask.
+        return problems.parts(413, f"the form has more parts than the limit of {MAX_FORM_PARTS}")
     if isinstance(error, HTTPException):
         body, status, headers = problems.parts(error.code or 500, error.description or "")
         return body, status, dict(error.get_headers()) | headers

@@ -3,6 +3,7 @@
 from flask.typing import ResponseReturnValue
 
 from haier.api import request
+from haier.documents import Document
 from haier.errors import InputError
 from haier.service import collections
 from haier.service.collections import Kind
@@ -33,23 +34,22 @@ class Collection:
     def create(self) -> ResponseReturnValue:
         body, context, caller = request.json_object(), request.context(), request.caller()
         name, owner = request.metadata_of(body, "id") or "", request.metadata_of(body, "owner")
-        created = collections.create(
-            context, caller, self._kind, name, request.spec_of(body), owner
-        )
+        spec = self._spec_of(body, name)
+        created = collections.create(context, caller, self._kind, name, spec, owner)
         return request.tagged(created, 201)
 
     def replace(self, id_: str) -> ResponseReturnValue:
         body, context, caller = request.json_object(), request.context(), request.caller()
         if request.metadata_of(body, "id") not in (None, id_):
             raise InputError("metadata.id differs from the id in the address")
-        spec, owner = request.spec_of(body), request.metadata_of(body, "owner")
+        spec, owner = self._spec_of(body, id_), request.metadata_of(body, "owner")
         version = request.cited_version()
         stored, is_new = collections.put(context, caller, self._kind, id_, spec, owner, version)
         return request.tagged(stored, 201 if is_new else 200)
 
     def patch(self, id_: str) -> ResponseReturnValue:
-        changes, version = request.spec_of(request.json_object()), request.cited_version()
-        context, caller = request.context(), request.caller()
+        changes = self._spec_of(request.json_object(), id_)
+        context, caller, version = request.context(), request.caller(), request.cited_version()
         return request.tagged(collections.patch(context, caller, self._kind, id_, changes, version))
 
     def delete(self, id_: str) -> ResponseReturnValue:
@@ -62,3 +62,6 @@ class Collection:
     ) -> ResponseReturnValue:
         context, matching = request.context(), request.to_delete(state, tenant, search)
         return {"ids": collections.delete_matching(context, request.caller(), self._kind, matching)}
+
+    def _spec_of(self, body: Document, id_: str) -> Document:
+        return request.spec_naming_its_tenant(body, id_ if self._kind.name == "tenant" else None)

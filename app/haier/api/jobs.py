@@ -32,7 +32,9 @@ def _known_states(matching: Filter) -> Filter:
 
 
 def create_job() -> ResponseReturnValue:
-    source = read_job(request.upload())
+    upload = request.upload()
+    request.only_parts("file", "spec")
+    source = read_job(upload)
     part = flask.request.files.get("spec")
     text = flask.request.form.get("spec", "").encode() if part is None else part.read()
     spec = documents.validate(JobSpec, documents.parse(text or b"{}", "spec"), "bad spec")

@@ -53,9 +53,22 @@ def spec_of(body: Document) -> Document:
     """The `spec` of a resource or of a patch. A `status` that comes along is ignored."""
     if stray := body.keys() - {"kind", "metadata", "spec", "status"}:
         raise InputError(f"{min(stray)} belongs inside spec")
-    spec = body.get("spec", {})
-    if not isinstance(spec, dict):
-        raise InputError("spec must be a JSON object")
+    for part in ("metadata", "spec"):
+        if not isinstance(body.get(part, {}), dict):
+            raise InputError(f"{part} must be a JSON object")
+    documents.check_metadata(body.get("metadata", {}))
+    spec: Document = body.get("spec", {})
+    return spec
+
+
+def spec_naming_its_tenant(body: Document, own: str | None) -> Document:
+    """A limit or token whose tenant stood only in its metadata would hold for every tenant.
+
+    `own` is the resource's id, if it is itself a tenant.
+    """
+    spec = spec_of(body)
+    if metadata_of(body, "tenant") not in (None, own, spec.get("tenant")):
+        raise InputError("HAIER writes metadata.tenant; leave it out, and name a tenant in spec")
     return spec
 
 
@@ -64,6 +77,20 @@ def metadata_of(body: Document, field: str) -> str | None:
     if not isinstance(metadata, dict) or not isinstance(metadata.get(field), str | None):
         raise InputError(f"metadata.{field} must be text")
     return metadata.get(field)
+
+
+def only_parts(*known: str) -> None:
+    """Refuse a form's parts that would have no effect."""
+    given = [
+        name
+        for form in (flask.request.files, flask.request.form)
+        for name, _ in form.items(multi=True)
+    ]
+    for name in given:
+        if name not in known:
+            raise InputError(f"there is no part `{name}`; the parts are {' and '.join(known)}")
+        if given.count(name) > 1:
+            raise InputError(f"the part `{name}` is given twice")
 
 
 def upload() -> bytes:

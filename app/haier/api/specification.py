@@ -24,6 +24,15 @@ def load() -> dict[str, Any]:
     return document
 
 
+def forbid_undeclared_fields(node: object) -> None:
+    """The published file leaves room for later fields, which would hide a missing declaration."""
+    if isinstance(node, dict) and node.get("type") == "object" and "properties" in node:
+        node.setdefault("additionalProperties", False)
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            forbid_undeclared_fields(child)
+
+
 @dataclass(frozen=True)
 class Operation:
     id: str

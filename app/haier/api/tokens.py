@@ -32,7 +32,7 @@ def get_token(id_: str) -> ResponseReturnValue:
 def create_token() -> ResponseReturnValue:
     body = request.json_object()
     name = request.metadata_of(body, "id") or ""
-    spec = documents.validate(TokenSpec, request.spec_of(body), "bad token")
+    spec = documents.validate(TokenSpec, request.spec_naming_its_tenant(body, None), "bad token")
     token, secret = access.create_token(request.context(), request.caller(), name, spec)
     return token.document() | {"secret": secret}, 201, {"Cache-Control": "no-store"}
 

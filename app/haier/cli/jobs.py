@@ -1,5 +1,6 @@
 """`haier plan` and `haier inspect`, which need no server."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -45,7 +46,10 @@ def plan(
     as_json: AsJson = False,
     spec: Annotated[
         str | None,
-        typer.Option(help="A job's spec: JSON, or a YAML file.", rich_help_panel=_WHAT_IF),
+        typer.Option(
+            help="JSON or a YAML file: target, input_bytes, vertices, without, slots and policy.",
+            rich_help_panel=_WHAT_IF,
+        ),
     ] = None,
     input_bytes: Annotated[
         str | None, typer.Option(metavar="SIZE", help="Such as 20GB.", rich_help_panel=_WHAT_IF)
@@ -71,6 +75,8 @@ def plan(
     devices = Cluster()
     if isinstance(source, JobGraph):
         devices = read_cluster(read_file(cluster)) if cluster else this_host()
+    elif cluster:
+        print("haier: a planning problem has its own devices; --cluster is unused", file=sys.stderr)
     hints, policy = what_if.read(source, spec, input_bytes, pin or [], forbid or [], without or [])
     costs = planning.estimate(source, devices, hints)
     with fronts.progress() as on_progress:

@@ -2,10 +2,10 @@
 
 import json
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import yaml
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from haier import documents
 from haier.errors import InputError, LimitError
@@ -59,9 +59,20 @@ def _load(path: Path, data: bytes) -> list[Any]:
 
 
 class _Metadata(BaseModel):
-    id: str
+    model_config = ConfigDict(extra="allow")
+
+    id: str = Field(min_length=1)
     owner: str | None = None
+    tenant: str | None = None
     version: int | None = None
+
+    @model_validator(mode="after")
+    def _has_no_stray_field(self) -> Self:
+        try:
+            documents.check_metadata(self.model_extra or {})
+        except InputError as error:
+            raise ValueError(str(error)) from error
+        return self
 
 
 class Manifest(BaseModel):

@@ -35,6 +35,12 @@ def _kind(word: str, kinds: tuple[str, ...] = _KINDS) -> str:
     raise InputError(f"there is no kind {word}; the kinds are {', '.join(kinds)}")
 
 
+def _writable(word: str) -> str:
+    if (kind := _kind(word)) not in APPLIED_KINDS:
+        raise InputError(f"{kind}s can only be read")
+    return kind
+
+
 def _path(kind: str, id: str | None = None) -> str:
     return f"/{kind}s/{quote(id, safe='')}" if id else f"/{kind}s"
 
@@ -48,14 +54,14 @@ def apply(
     from haier.cli.manifests import read_manifests
     from haier.cli.remote import Remote
 
-    manifests = [(_kind(manifest.kind), manifest) for manifest in read_manifests(file)]
+    manifests = [(_writable(manifest.kind), manifest) for manifest in read_manifests(file)]
     remote = Remote(server)
     # What a resource refers to comes first, whatever the file's order.
     first = {"partition": 0, "tenant": 1}
     manifests.sort(key=lambda pair: (first.get(pair[0], 2), pair[1].metadata.id.count("/")))
     for kind, manifest in manifests:
         name, version = f"{kind} {manifest.metadata.id}", manifest.metadata.version
-        body = {"metadata": {"owner": manifest.metadata.owner}, "spec": manifest.spec}
+        body = manifest.model_dump(include={"metadata": {"owner", "tenant"}, "spec": True})
         headers = {} if version is None else {"If-Match": str(version)}
         try:
             stored = remote.call(
@@ -64,6 +70,8 @@ def apply(
         except HaierError as error:
             raise HaierError(f"{name} was not applied, nor any after it: {error}") from error
         output.print_line(f"{name} is at version {stored['metadata']['version']}")
+        if kind == "host" and stored["status"]["site"] is None:
+            print(output.printable(f"haier: the cluster lists no {name}"), file=sys.stderr)
 
 
 @commands.command()
@@ -83,9 +91,9 @@ def get(
 
     kind, remote = _kind(kind), Remote(server)
     if kind == "event":
-        for event in remote.items(
-            "/events", resource=id, state=state, tenant=tenant, search=search
-        ):
+        if state or search:
+            raise InputError("events are filtered by a resource's id and by --tenant")
+        for event in remote.items("/events", resource=id, tenant=tenant):
             output.print_json(event)
     elif id and as_json:
         output.print_json({"kind": kind} | remote.call("GET", _path(kind, id)))
@@ -137,7 +145,7 @@ def delete(
     """Delete one resource, or all that match. A job is cancelled."""
     from haier.cli.remote import Remote
 
-    kind, query = _kind(kind), {"state": state, "tenant": tenant, "search": search}
+    kind, query = _writable(kind), {"state": state, "tenant": tenant, "search": search}
     if id and any(query.values()):
         raise InputError("give an id or filters, not both")
     reply = Remote(server).call("DELETE", _path(kind, id), params=query)

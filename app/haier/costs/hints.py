@@ -1,5 +1,6 @@
 """What the user says about a job, beyond its graph."""
 
+import re
 from contextlib import suppress
 from typing import Annotated, Literal, Self
 
@@ -12,14 +13,17 @@ Target = Literal["advice", "e2data", "flink"]
 
 
 def _size(given: object) -> object:
-    """Flags and Flink's options give text. A comma could mark decimals or thousands."""
-    if not isinstance(given, str):
+    """Flags and Flink's options give text. `20,000` and `20.000` could each be two numbers."""
+    if not isinstance(given, str | bool):
         return given
+    text = str(given).strip()
     with suppress(ValueError):
-        return float(given)
+        if not re.fullmatch(r"[0-9]{1,3}\.[0-9]{3}", text):
+            return float(text)
     with suppress(ValidationError):
-        if "," not in given:
-            return TypeAdapter(ByteSize).validate_python(given)
+        # ByteSize would read as much as it understands, and drop the rest.
+        if re.fullmatch(r"[0-9]*\.?[0-9]+\s*[A-Za-z]+", text):
+            return TypeAdapter(ByteSize).validate_python(text)
     raise ValueError("it is no size; write it as 20GB, 1.5GiB or 2e10")
 
 

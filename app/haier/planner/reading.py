@@ -26,6 +26,11 @@ _OPTIONAL_FIELDS = (
 
 def read_problem(document: object) -> Problem:
     """The problem in a parsed problem file. Fields that it does not know are ignored."""
+    if isinstance(document, dict):  # Validating takes far longer than counting.
+        tasks = _listed(document, "tasks")
+        options = sum(len(_listed(task, "options")) for task in tasks)
+        devices, edges = len(_listed(document, "devices")), len(_listed(document, "edges"))
+        _check_size(devices, len(tasks), edges, options)
     problem = _validated(document)
     # Nothing else refers to a site, so a slip in one's name would silently make a new site.
     spellings: dict[str, str] = {}
@@ -39,6 +44,11 @@ def read_problem(document: object) -> Problem:
     return problem
 
 
+def _listed(owner: object, field: str) -> list[object]:
+    found = owner.get(field) if isinstance(owner, dict) else None
+    return found if isinstance(found, list) else []
+
+
 def _validated(document: object) -> Problem:
     try:
         return Problem.model_validate(document)
@@ -50,14 +60,25 @@ def _validated(document: object) -> Problem:
             path = ".".join(str(step) for step in place)
             raise InputError(f"planning problem: unknown field {path}; is it meant as {meant}?")
     try:
-        return Problem.model_validate(document, extra="ignore")
+        problem = Problem.model_validate(document, extra="ignore")
     except ValidationError as error:
         raise invalid("planning problem", error) from None
+    if "edges" not in problem.model_fields_set and len(problem.tasks) > 1:
+        raise InputError(
+            f"planning problem: it has no edges, but the unknown field {next(iter(unknown))}; "
+            'if its tasks are independent, write "edges": []'
+        )
+    return problem
 
 
 def check_names(problem: Problem) -> None:
     """Raises InputError unless the problem is within limits and each id names one thing."""
-    _check_size(problem)
+    if not problem.devices:
+        raise InputError("there are no devices to plan on")
+    if not problem.tasks:
+        raise InputError("there are no tasks to plan")
+    options = sum(len(task.options) for task in problem.tasks)
+    _check_size(len(problem.devices), len(problem.tasks), len(problem.edges), options)
     _refuse_repeats("device", (device.id for device in problem.devices))
     _refuse_repeats("task", (task.id for task in problem.tasks))
     devices = {device.id for device in problem.devices}
@@ -82,16 +103,12 @@ def check_names(problem: Problem) -> None:
                 )
 
 
-def _check_size(problem: Problem) -> None:
-    if not problem.devices:
-        raise InputError("there are no devices to plan on")
-    if not problem.tasks:
-        raise InputError("there are no tasks to plan")
+def _check_size(devices: int, tasks: int, edges: int, options: int) -> None:
     for things, count, most in (
-        ("devices", len(problem.devices), limits.MAX_DEVICES),
-        ("tasks", len(problem.tasks), limits.MAX_VERTICES),
-        ("edges", len(problem.edges), limits.MAX_EDGES),
-        ("options", sum(len(task.options) for task in problem.tasks), limits.MAX_OPTIONS),
+        ("devices", devices, limits.MAX_DEVICES),
+        ("tasks", tasks, limits.MAX_VERTICES),
+        ("edges", edges, limits.MAX_EDGES),
+        ("options", options, limits.MAX_OPTIONS),
     ):
         if count > most:
             raise LimitError(f"the problem has {count:,} {things}; the limit is {most:,}")

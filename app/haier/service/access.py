@@ -10,7 +10,8 @@ import sqlalchemy as sa
 from pydantic import Field, model_validator
 
 from haier import documents
-from haier.errors import ConflictError, ForbiddenError, NotFoundError, UnauthorisedError
+from haier.admission.spec import DEFAULT
+from haier.errors import ConflictError, ForbiddenError, InputError, NotFoundError, UnauthorisedError
 from haier.record import Record
 from haier.service.context import Context
 from haier.service.names import NAME_PATTERN, check_name
@@ -113,6 +114,10 @@ def create_token(
             raise ConflictError(
                 "make an admin's token first: once one exists, every call needs one"
             )
+        known = [tenant.id for tenant in resources.find(connection, "tenant")]
+        if known and spec.tenant not in (None, DEFAULT, *known):
+            # Its jobs would be outside the limits of the tenant that was meant.
+            raise InputError(f"there is no tenant {spec.tenant}; create that first")
         token = resources.create(transaction, KIND, name, documents.dump(spec), {"state": "active"})
         tokens.add(connection, token, _hash(secret))
     return token, secret
