@@ -12,6 +12,7 @@ from haier.graphs.model import Vertex
 
 WINDOWS = 2
 """How many windows in a row must agree. Together they last the job's `window_s`."""
+_LONGEST_PAUSE_S = 900
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,21 @@ class Move:
     records_per_s: float
     bounds: Bounds
     reason: str
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """The last of `count` moves in a row for which no plan could be had."""
+
+    up: bool
+    free_slots: int
+    at: float
+    count: int
+
+    def stands(self, scaling: Scaling, move: Move, free_slots: int, now: float) -> bool:
+        """Whether searching again would only repeat it. Each one doubles the pause."""
+        pause_s = min(scaling.window_s * 2 ** min(self.count - 1, 32), _LONGEST_PAUSE_S)
+        return move.up == self.up and free_slots <= self.free_slots and now < self.at + pause_s
 
 
 def next_move(

@@ -177,6 +177,8 @@ def _as_near_as_safe(hint: VertexHints, least: int, most: int) -> tuple[int, int
 def by_policy(connection: sa.Connection, job: Job) -> tuple[list[int], str | None]:
     """The plans that the job may take unasked, best first; or its baseline and the reason."""
     graph, baseline = graph_of(connection, job), [baseline_id(connection, job)]
+    if job.spec.policy is None and job.spec.scaling:
+        return baseline, "it starts as submitted, and then scales with its load"
     if job.spec.policy is None:
         return baseline, "HAIER only advises until a person picks a plan or haier.policy is set"
     room = leeway(connection, job.tenant, running_at(graph, submitted(job)), job.spec.slots or 1)

@@ -13,6 +13,7 @@ from haier.flink.observing import Sighting, bounded, running_at
 from haier.flink.rest import FlinkClient
 from haier.flink.safety import Bounds, Parallelism
 from haier.flink.scaling import Move
+from haier.flink.spec import Scaling
 from haier.flink.work import Work
 from haier.planner import Policy
 from haier.service import admission, jobs, plans, queueing, sources
@@ -47,6 +48,7 @@ class Helm:
     offers_age: int = 0
     """Windows since those bounds were first given."""
     wish: _Wish | None = None
+    refusal: scaling.Refusal | None = None
 
     def since_move_s(self, now: float) -> float:
         """A stream that is new to this process may have just been moved by another."""
@@ -139,9 +141,7 @@ class Steering:
         helm, now = self.helm, self.sighting.parallelism
         move, bounds = None, safety.shrinking(helm.windows[-1])
         if job.spec.scaling:
-            adjustable = [v for v in self.sighting.graph.vertices if v.id in _adjustable(job)]
-            since_s = helm.since_move_s(self.context.clock())
-            move = scaling.next_move(job.spec.scaling, helm.windows, adjustable, since_s)
+            move = self._move_to_try(job, job.spec.scaling)
         shrinks = job.spec.may_shrink and is_reserved(job) and job.status.chosen_by == "policy"
         helm.offers_age = helm.offers_age + 1 if bounds == helm.shrinking else 0
         outdated = helm.offers_age in (0, *_RENEW_AT_WINDOWS)
@@ -152,6 +152,22 @@ class Steering:
             return
         helm.shrinking = None if move else bounds
         self._search(job, now, move.bounds if move else bounds, _Wish(move=move))
+
+    def _move_to_try(self, job: Job, rule: Scaling) -> Move | None:
+        helm, vertices, now = self.helm, self.sighting.graph.vertices, self.context.clock()
+        adjustable = [vertex for vertex in vertices if vertex.id in _adjustable(job)]
+        since_s = helm.since_move_s(now)
+        move = scaling.next_move(rule, helm.windows, adjustable, since_s)
+        if move is None:
+            unlocked = scaling.next_move(rule, helm.windows, vertices, since_s)
+            if unlocked and unlocked.up:
+                self._cannot(job, "its busy vertices are locked at 1 or -1; see haier.unlock")
+        elif helm.refusal and helm.refusal.stands(rule, move, self.free_slots, now):
+            return None
+        return move
+
+    def _cannot(self, job: Job, refusal: str) -> None:
+        runs.note(self.context, job, reason=f"its load calls for another plan, but {refusal}")
 
     def _search(self, job: Job, baseline: Parallelism, bounds: Bounds, wish: _Wish) -> None:
         """Ask for a front around this parallelism."""
@@ -185,7 +201,12 @@ class Steering:
         elif wish.move is None:
             self._offer_shrinks(job)
         elif refusal := self._move(job, plan_ids, wish.move.reason):
-            runs.note(self.context, job, reason=f"its load calls for another plan, but {refusal}")
+            count = self.helm.refusal.count + 1 if self.helm.refusal else 1
+            now = self.context.clock()
+            self.helm.refusal = scaling.Refusal(wish.move.up, self.free_slots, now, count)
+            self._cannot(job, refusal)
+        else:
+            self.helm.refusal = None
 
     def _offer_shrinks(self, job: Job) -> None:
         """Admission hands on the cores that a plan gives up, and their taker needs slots too.
