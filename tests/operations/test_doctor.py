@@ -1,13 +1,15 @@
 """What the doctor says of a service that is well, or whose backends die, is in test_seeing.py."""
 
+import sqlite3
 from contextlib import closing
 
 import pytest
 
 from haier import settings
 from haier.service import context
+from haier.service.flink import known
 from haier.service.operations import doctor
-from haier.store import leases, searches
+from haier.store import leases, resources, searches
 from haier.store.database import Database
 from tests.operations.support import Service
 from tests.support.servers import EXAMPLE_CLUSTER, free_port, haier
@@ -28,6 +30,7 @@ def test_a_new_machine_without_opencl_gets_warnings_and_no_files(tmp_path, monke
     done = haier("doctor", "--data", tmp_path / "data", "--cluster", EXAMPLE_CLUSTER)
     lines = [line.split()[:2] for line in done.stdout.splitlines() if not line.startswith(" ")]
     assert lines == [
+        ["ok", "settings"],
         ["warning", "opencl"],
         ["ok", "broker"],
         ["warning", "database"],
@@ -75,6 +78,35 @@ def test_a_damaged_database_and_one_from_a_later_version_are_told_apart(tmp_path
     assert "Upgrade HAIER" in examine()["database"].remedy
     (tmp_path / "data" / "haier.db").write_text("no database" * 100)
     assert "haier restore" in examine()["database"].remedy
+
+
+def test_damage_inside_a_table_fails_the_doctor_and_a_backup_by_name(tmp_path, examine):
+    file = tmp_path / "data" / "haier.db"
+    context.start(settings.load(data=file.parent)).close()
+    with closing(sqlite3.connect(file)) as database:
+        (page,) = database.execute("SELECT rootpage FROM sqlite_master WHERE name = 'events'")
+        (size,) = database.execute("PRAGMA page_size").fetchone()
+    with file.open("r+b") as raw:
+        raw.seek((page[0] - 1) * size)
+        raw.write(b"\xff" * size)
+    assert "damaged" in examine()["database"].found
+    (line,) = haier("backup", tmp_path / "copy", "--data", file.parent).stderr.splitlines()
+    assert "damaged" in line
+
+
+def test_a_variable_that_the_server_would_refuse_is_named(examine, monkeypatch):
+    monkeypatch.setenv("HAIER_KEEP_JOBS", "many")
+    finding = examine()["settings"]
+    assert (finding.verdict, "KEEP_JOBS" in finding.found.upper()) == ("failed", True)
+
+
+def test_a_stored_flink_cluster_that_is_down_is_named(tmp_path, examine):
+    with closing(context.start(settings.load(data=tmp_path / "data"))) as started:
+        with started.database.write("test") as transaction:
+            spec = {"url": f"http://127.0.0.1:{free_port()}"}
+            cluster = resources.create(transaction, known.KIND, "analytics", spec)
+        known.unreachable(started, cluster, "it is off")
+    assert examine()["flink"].found == "analytics: it is off"
 
 
 def test_a_source_that_cannot_be_read_is_named_with_the_cause(tmp_path, examine, receiver):

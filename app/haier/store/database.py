@@ -118,6 +118,10 @@ def _reachable() -> Iterator[None]:
         # Anyone may ask /healthz, so the server's address is left out.
         cause = str(error.orig).partition("\n")[0].rpartition("failed: ")[2]
         raise UnavailableError(f"the database is unavailable: {cause}") from error
+    except sa.exc.DatabaseError as error:
+        if type(error.orig) is not sqlite3.DatabaseError:  # Its subclasses mean other things.
+            raise
+        raise UnavailableError(f"the database is damaged: {error.orig}") from error
     except sa.exc.TimeoutError as error:
         raise UnavailableError("the database is unavailable: all connections are busy") from error
 

@@ -21,9 +21,12 @@ from haier.flink.rest import FlinkClient
 from haier.flink.settings import flink_settings
 from haier.service import cluster_sources, workers
 from haier.service.broker import celery_app
+from haier.service.flink import known
+from haier.service.operations import settings as operations_settings
 from haier.settings import Settings
-from haier.store import leases, searches, tallies, versions
+from haier.store import leases, resources, searches, tallies, versions
 from haier.store.database import Database
+from haier.store.resources import Filter
 
 _LITTLE_DISK_BYTES = 2**30
 _LONG_WAIT_S = 60
@@ -45,12 +48,22 @@ class Finding:
 
 
 def examine(settings: Settings) -> Iterator[Finding]:
+    yield _variables()
     yield _opencl()
     yield _broker(settings)
     yield from _database(settings)
     yield from _cluster(settings)
     if settings.flink:
         yield _flink(settings.flink)
+
+
+def _variables() -> Finding:
+    try:
+        operations_settings.load()
+        flink_settings()
+    except InputError as error:
+        return Finding("settings", "failed", str(error), "Correct or unset that variable.")
+    return Finding("settings", "ok", "the HAIER_* variables can be read")
 
 
 def _opencl() -> Finding:
@@ -121,12 +134,17 @@ def _contents(database: Database) -> Iterator[Finding]:
         remedy = "Run `haier backup`; the next `haier serve` upgrades the database."
         yield Finding("database", "warning", f"{url} is from an earlier HAIER", remedy)
         return
+    embedded = url.get_backend_name() == "sqlite"
+    with database.read() as connection:
+        if embedded and connection.exec_driver_sql("PRAGMA quick_check(1)").scalar() != "ok":
+            raise HaierError(f"{url} is damaged")
     yield Finding("database", "ok", f"{url} answers, and holds {size}")
-    if url.get_backend_name() == "sqlite":
+    if embedded:
         yield _disk(Path(url.database or "").parent)
     with database.read() as connection:
         yield _controller(connection)
         yield _worker(connection)
+        yield from _stored_flink_clusters(connection)
 
 
 def _disk(folder: Path) -> Finding:
@@ -159,6 +177,13 @@ def _worker(connection: sa.Connection) -> Finding:
     if len(pending) - len(queued) < len(backends):
         remedy = "A worker is idle: check that it and the API have the same HAIER_BROKER."
     return Finding("worker", "warning", f"{found}; a search has waited {waited_s:.0f} s", remedy)
+
+
+def _stored_flink_clusters(connection: sa.Connection) -> Iterator[Finding]:
+    """As the controller last found them."""
+    for cluster in resources.find(connection, known.KIND, Filter(states=("down",))):
+        remedy = f"Start its JobManager, or correct it: `haier get {known.KIND} {cluster.id}`."
+        yield Finding("flink", "warning", f"{cluster.id}: {cluster.status['reason']}", remedy)
 
 
 def _cluster(settings: Settings) -> list[Finding]:
