@@ -140,7 +140,7 @@ def test_only_admins_see_events_about_tokens(guarded, tokens):
 
 @pytest.mark.parametrize(
     ("metadata", "spec", "cause"),
-    [({}, {"tenant": "rde"}, "there is no tenant rde"), ({"tenant": "red"}, {}, "in spec")],
+    [({}, {"tenant": "bleu"}, "unless blue is meant"), ({"tenant": "red"}, {}, "in spec")],
 )
 def test_a_token_is_not_made_for_a_tenant_that_was_not_meant(guarded, metadata, spec, cause):
     body = {"metadata": {"id": "slip"} | metadata, "spec": {"role": "submitter"} | spec}

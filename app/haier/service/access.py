@@ -1,5 +1,6 @@
 """Callers, their roles, and the tokens that prove them."""
 
+import difflib
 import hashlib
 import hmac
 import secrets
@@ -10,7 +11,6 @@ import sqlalchemy as sa
 from pydantic import Field, model_validator
 
 from haier import documents
-from haier.admission.spec import DEFAULT
 from haier.errors import ConflictError, ForbiddenError, InputError, NotFoundError, UnauthorisedError
 from haier.record import Record
 from haier.service.context import Context
@@ -114,13 +114,19 @@ def create_token(
             raise ConflictError(
                 "make an admin's token first: once one exists, every call needs one"
             )
-        known = [tenant.id for tenant in resources.find(connection, "tenant")]
-        if known and spec.tenant not in (None, DEFAULT, *known):
-            # Its jobs would be outside the limits of the tenant that was meant.
-            raise InputError(f"there is no tenant {spec.tenant}; create that first")
+        if spec.tenant:
+            _refuse_misspelling(connection, spec.tenant)
         token = resources.create(transaction, KIND, name, documents.dump(spec), {"state": "active"})
         tokens.add(connection, token, _hash(secret))
     return token, secret
+
+
+def _refuse_misspelling(connection: sa.Connection, tenant: str) -> None:
+    """A tenant need not be configured, but a slip would put jobs outside the meant one's limits."""
+    known = [found.id for found in resources.find(connection, "tenant")]
+    if tenant not in known:
+        for meant in difflib.get_close_matches(tenant, known, 1, 0.75):
+            raise InputError(f"there is no tenant {tenant}; create it, unless {meant} is meant")
 
 
 def get_token(connection: sa.Connection, name: str) -> Resource:
