@@ -127,6 +127,39 @@ def test_a_cordon_keeps_new_jobs_off_and_a_drain_moves_those_that_agree(shared):
     assert shared.reservation(stays)["hosts"] == {GPU: {"main-1": 1}}
 
 
+def test_a_restart_that_no_new_plan_suits_waits_for_the_hosts_to_come_back(shared):
+    spec = {"input_bytes": 2e10, "search": QUICK}
+    deadline_s = 1.2 * shared.planned(**spec)[1]["items"][0]["exec_time"]
+    policy = FASTEST | {"deadline_s": deadline_s}
+    job_id = shared.submit(reserve=True, policy=policy, may_stop=True, lease_s=10**6, **spec)
+    before = shared.job(job_id, "reserved")["status"]["plan_id"]
+    shared.put("hosts", "main-2", drain=True)
+    shared.report(job_id, "stopped")
+    assert "while hosts are down" in shared.job(job_id, "waiting")["status"]["reason"]
+    shared.put("hosts", "main-2")
+    assert shared.job(job_id, "reserved")["status"]["plan_id"] == before
+    assert shared.get(f"/v1/jobs/{job_id}/plans/{before}")["exec_time"] <= deadline_s
+
+
+def test_a_job_outlasts_its_only_site_and_a_replay_without_one_is_dead_again(shared):
+    cpu = {"kind": "cpu", "model": "Intel Xeon Silver 4114", "count": 4}
+    edge = {"hosts": ["edge-1"], "traits": ["ssd"], "devices": [cpu]}
+    shared.put("sites", "edge", **edge)
+    spec = {"traits": ["ssd"], "retry": {"max_failures": 1}, "retention_s": 0, "lease_s": 10**6}
+    job_id = shared.submit(reserve=True, policy=FASTEST, search=QUICK, **spec)
+    shared.job(job_id, "reserved")
+    shared.call("DELETE", "/v1/sites/edge")
+    shared.job(job_id, "waiting")
+    assert shared.get(f"/v1/jobs/{job_id}/fit")["items"] == []
+    shared.put("sites", "edge", **edge)
+    shared.job(job_id, "reserved")
+
+    assert shared.report(job_id, "failed")["reason"].startswith("failed once")
+    shared.call("DELETE", "/v1/sites/edge")
+    shared.call("POST", f"/v1/jobs/{job_id}/replay")
+    assert "no site with the traits ssd" in shared.job(job_id, "dead")["status"]["reason"]
+
+
 @pytest.mark.parametrize(
     ("retry", "report", "state"),
     [

@@ -6,6 +6,7 @@ from haier.service import admission, choosing
 from haier.service.access import HAIER
 from haier.service.operations import metrics, totals
 from tests.operations.support import samples
+from tests.support.servers import KMEANS
 
 ERRORS = "haier_prediction_error_ratio"
 
@@ -50,6 +51,14 @@ def test_a_run_on_flink_and_its_end_count_once_however_often_they_are_shown(serv
     found = scrape(service)
     assert found["haier_jobs_ended_total", "finished"] == 1
     assert (found[f"{ERRORS}_count", "exec_time"], found[f"{ERRORS}_sum", "exec_time"]) == (1, 0.25)
+
+
+@pytest.mark.parametrize(("on_flink", "counted"), [("FINISHED", True), ("FAILED", False)])
+def test_a_run_that_failed_and_was_succeeded_saves_no_energy(service, on_flink, counted):
+    job = service.planned(KMEANS)
+    run = FlinkRun(cluster="main", origin="gateway", change="applied", state=on_flink)
+    service.save(job, "finished", state="finished", plan_id=0, flink=run)
+    assert (scrape(service)["haier_planned_energy_joules_total", "advice"] > 0) == counted
 
 
 def test_a_reported_run_is_compared_with_its_plan(service):

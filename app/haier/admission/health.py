@@ -45,6 +45,11 @@ def conditions(turn: Turn) -> dict[str, Condition]:
     return closed
 
 
+def down_among(turn: Turn, hosts: list[str]) -> list[str]:
+    closed = conditions(turn)
+    return [host for host in hosts if host in closed and closed[host].state == "down"]
+
+
 def record_probe(turn: Turn, host: str, failure: str | None) -> None:
     """Count one result of a host's check; `failure` is None if it passed."""
     spec, health = turn.world.rules.hosts.get(host), turn.ledger.hosts.get(host, _WELL)
@@ -80,7 +85,7 @@ def record_job_failure(turn: Turn, host: str) -> None:
     # The cap keeps one broken job from closing the whole cluster, host by host.
     if len(recent) >= rule.failures and listed + 1 <= rule.max_share * len(peers):
         health = replace(health, job_failures=(), blacklisted_until=now + rule.for_s)
-        reason = f"{rule.failures} jobs failed on it within {rule.within_s:g} s"
+        reason = f"failures of jobs on it reached {rule.failures} within {rule.within_s:g} s"
         turn.events.append(HostEvent(type="blacklisted", host=host, reason=reason))
     _keep(turn, host, health)
 
@@ -105,12 +110,26 @@ def review(turn: Turn, in_use: set[str]) -> None:
                 turn.events.append(HostEvent(type="up", host=host))
         if spec is None or spec.check is None:
             health = _recovered(turn, host, health)
-        if health.blacklisted_until is not None and health.blacklisted_until <= turn.now:
-            health = replace(health, blacklisted_until=None)
-            turn.events.append(HostEvent(type="up", host=host, reason="its time is served"))
+        if health.blacklisted_until is not None:
+            health = _reviewed_listing(turn, host, health, health.blacklisted_until)
         if host not in turn.world.site_of:
             health = replace(health, job_failures=())
         _keep(turn, host, health)
+
+
+def _reviewed_listing(turn: Turn, host: str, health: Health, until: float) -> Health:
+    """An operator who closes a listed host takes it over, so that reopening it opens it."""
+    world = turn.world
+    spec, site = world.rules.hosts.get(host), world.site_of.get(host)
+    taken_over = spec is not None and (spec.cordon or spec.drain)
+    no_rule = site is not None and world.partition(world.partition_of(site)).blacklist is None
+    if not (taken_over or no_rule or until <= turn.now):
+        return health
+    health = replace(health, blacklisted_until=None)
+    _keep(turn, host, health)
+    if site and host not in conditions(turn):
+        turn.events.append(HostEvent(type="up", host=host, reason="it is off the blacklist"))
+    return health
 
 
 def _recovered(turn: Turn, host: str, health: Health) -> Health:

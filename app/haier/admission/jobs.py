@@ -35,7 +35,9 @@ def enqueue(turn: Turn, request: Request) -> None:
         turn.withdraw_claim(job.id, f"job {job.id} asks for other plans")
         job = turn.jobs[job.id]
     request = replace(request, watched=request.watched and not job.awaits_owner)
-    turn.announce("enqueued", turn.change(job, request=request, reason=job.reason or _NEW))
+    turn.announce(
+        "enqueued", turn.change(job, request=request, reason=job.reason or _NEW, former_offers=())
+    )
 
 
 def amend(turn: Turn, id: str, terms: JobTerms, priority: int) -> None:
@@ -71,6 +73,7 @@ def revive(turn: Turn, request: Request) -> None:
         waiting_since=turn.now,
         reason="it is being planned again",
         restarts=True,
+        interrupted="it was replayed",
         awaits_owner=request.watched,
     )
 
@@ -96,7 +99,10 @@ def renew(turn: Turn, id: str, seconds: float | None = None) -> None:
                 "that has waited longer, and which is promised the units from then"
             )
         until = start_at
-    turn.announce("renewed", turn.change(job, reservation=replace(held, until=until)))
+    # One that has left Flink starts again only by coming back through the gateway.
+    interrupted = job.interrupted if job.awaits_owner else None
+    job = turn.change(job, reservation=replace(held, until=until), interrupted=interrupted)
+    turn.announce("renewed", job)
 
 
 def rescale(turn: Turn, id: str, offer: Offer, *, reserve_first: bool) -> None:

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from haier.admission import health, holds, jobs, upkeep
 from haier.admission.placements import hosts_of
-from haier.admission.spec import Label, RetryRule
+from haier.admission.spec import Label
 from haier.admission.state import Job, Offer
 from haier.admission.turn import Turn
 from haier.errors import ConflictError, InputError
@@ -34,6 +34,8 @@ class Report(Record):
 def apply(turn: Turn, id: str, report: Report, offer: Offer | None = None) -> None:
     """`offer` is the plan that the report names."""
     job, held = jobs.holder(turn, id)
+    if job.interrupted:
+        job = turn.change(job, interrupted=None)
     if report.savepoint:
         job = turn.change(job, savepoint=report.savepoint)
     match report.state:
@@ -72,16 +74,11 @@ def _finished(turn: Turn, job: Job) -> None:
     assert job.reservation
     for host in hosts_of(job.reservation.placement):
         health.record_job_success(turn, host)
-    rule = _rule(job)
-    if rule and rule.when == "always":
-        job = turn.change(job, failures=0)
-        turn.requeue(job, "it finished, and runs again", replan=True, wait_s=rule.backoff_s)
-    else:
-        turn.end(job, "finished", None)
+    turn.finish(job, None)
 
 
 def _failed(turn: Turn, job: Job, report: Report) -> None:
-    rule, cause = _rule(job), _cause(report)
+    rule, cause = job.request.terms.retry_in_force, _cause(report)
     exempt = rule is not None and (
         report.exit_code in rule.exempt_codes
         or any(words in (report.cause or "") for words in rule.exempt_causes)
@@ -90,7 +87,7 @@ def _failed(turn: Turn, job: Job, report: Report) -> None:
         # It was told to go, so whichever way it went is not its fault.
         upkeep.obey(turn, job)
         return
-    exempt = exempt or _lost_its_host(turn, job, report)
+    exempt = exempt or bool(health.down_among(turn, _blamed(job, report)))
     if not exempt:
         job = turn.change(job, failures=job.failures + 1)
         for host in _blamed(job, report):
@@ -98,25 +95,12 @@ def _failed(turn: Turn, job: Job, report: Report) -> None:
     if rule is None:
         turn.end(job, "failed", cause)
     elif job.failures >= rule.max_failures:
-        turn.end(job, rule.at_maximum, f"failed {job.failures} times; the last time: {cause}")
+        count = "once" if job.failures == 1 else f"{job.failures} times; the last time"
+        turn.end(job, rule.at_maximum, f"failed {count}: {cause}")
     else:
         doublings = 0 if exempt else min(job.failures - 1, 64)
         wait_s = min(rule.backoff_s * 2**doublings, rule.max_backoff_s)
         turn.requeue(job, f"{cause}; it is retried after {wait_s:g} s", replan=True, wait_s=wait_s)
-
-
-def _lost_its_host(turn: Turn, job: Job, report: Report) -> bool:
-    closed = health.conditions(turn)
-    return any(host in closed and closed[host].state == "down" for host in _blamed(job, report))
-
-
-def _rule(job: Job) -> RetryRule | None:
-    terms = job.request.terms
-    return (
-        None
-        if terms.schedule_once or not terms.retry or terms.retry.when == "never"
-        else terms.retry
-    )
 
 
 def _cause(report: Report) -> str:

@@ -69,6 +69,11 @@ class JobTerms(Record):
     retention_s: Seconds = 300
     """How long the reservation outlives a host that is down."""
 
+    @property
+    def retry_in_force(self) -> RetryRule | None:
+        off = self.schedule_once or not self.retry or self.retry.when == "never"
+        return None if off else self.retry
+
 
 class Pattern(Record):
     """Jobs whose name matches, with `*` and `?` as in a shell, belong to the tenant."""

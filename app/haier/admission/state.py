@@ -184,6 +184,10 @@ class Job:
     savepoint: str | None = None
     restarts: bool = False
     """It has had a reservation, and is to have another without anyone choosing again."""
+    interrupted: str | None = None
+    """Why it has to start again, until its owner shows that it has."""
+    former_offers: tuple[Offer, ...] = ()
+    """What it accepted before it was to be planned again."""
     awaits_owner: bool = False
     """It was watched and has left Flink; it comes back as a new job of the same name."""
     last_search: Search | None = None

@@ -129,6 +129,8 @@ class Turn:
             request=replace(job.request, offers=offers, watched=False),
             awaits_owner=job.awaits_owner or job.request.watched,
             restarts=True,
+            interrupted=reason,
+            former_offers=job.request.offers if replan else (),
             last_search=None,
             order=None,
             reason=reason,
@@ -143,6 +145,15 @@ class Turn:
             self.end(job, "failed", f"{reason}, and it is scheduled only once")
         else:
             self.requeue(job, reason, replan=replan)
+
+    def finish(self, job: Job, reason: str | None) -> None:
+        """A holder's run is over, and nothing says that it went wrong."""
+        rule = job.request.terms.retry_in_force
+        if rule and rule.when == "always":
+            again = f"{reason or 'it finished'}, and it runs again"
+            self.requeue(self.change(job, failures=0), again, replan=True, wait_s=rule.backoff_s)
+        else:
+            self.end(job, "finished", reason)
 
     def end(self, job: Job, outcome: Outcome, reason: str | None) -> None:
         if job.claim:

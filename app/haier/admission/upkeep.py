@@ -18,13 +18,25 @@ def expire(turn: Turn) -> None:
         job = turn.jobs[id]
         assert job.reservation
         if not job.request.watched and job.reservation.until <= turn.now:
-            turn.end(job, "finished", "its lease ran out")
+            _lapse(turn, job, hosts_of(job.reservation.placement))
         elif job.order and job.order.deadline <= turn.now:
             if job.request.watched:
                 # It is known to be running still, so its units cannot go to anyone else.
                 refuse_order(turn, job, "it was not carried out within the grace time")
             else:
                 obey(turn, job)
+
+
+def _lapse(turn: Turn, job: Job, hosts: list[str]) -> None:
+    """A lease that runs out stands for the job's end, unless the job cannot have got there."""
+    if down := health.down_among(turn, hosts):
+        turn.displace(job, f"host {down[0]} is down", replan=True)
+    elif job.interrupted:
+        rule = job.request.terms.retry_in_force
+        reason = f"it was not started again within its lease (before that: {job.interrupted})"
+        turn.end(job, rule.at_maximum if rule else "dead", reason)
+    else:
+        turn.finish(job, "its lease ran out")
 
 
 def obey(turn: Turn, job: Job) -> None:

@@ -148,9 +148,14 @@ def delete(
     kind, query = _writable(kind), {"state": state, "tenant": tenant, "search": search}
     if id and any(query.values()):
         raise InputError("give an id or filters, not both")
-    reply = Remote(server).call("DELETE", _path(kind, id), params=query)
+    remote = Remote(server)
+    reply = remote.call("DELETE", _path(kind, id), params=query)
+    outcome = "cancelled" if kind == "job" else "deleted"
+    if id and kind == "job":
+        state = remote.call("GET", _path(kind, id))["status"]["state"]
+        outcome = state if state == outcome else f"had already ended as {state}"
     for each in [id] if id else reply["ids"]:
-        output.print_line(f"{kind} {each} {'cancelled' if kind == 'job' else 'deleted'}")
+        output.print_line(f"{kind} {each} {outcome}")
 
 
 @commands.command()

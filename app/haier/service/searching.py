@@ -191,7 +191,10 @@ def _fail(context: Context, job_id: str, token: str, reason: str) -> None:
         if not searches.finish(transaction.connection, token):
             return
         job = jobs.get(transaction.connection, job_id)
-        if job.status.state == "planning":
+        if job.status.state == "planning" and admission.restarts(transaction.connection, job):
+            log.warning("job %s cannot be planned again: %s", job_id, reason, extra=job.log_fields)
+            admission.fall_back(context, transaction, job, reason)
+        elif job.status.state == "planning":
             choosing.end(context, transaction, job, "failed", reason)
         else:
             log.warning("job %s keeps its old front: %s", job_id, reason, extra=job.log_fields)

@@ -4,9 +4,11 @@ from haier.service.admission.holders import refuse_order, reoffer, report, resca
 from haier.service.admission.probes import Probes
 from haier.service.admission.requests import (
     cluster_for,
+    fall_back,
     release,
     replanned,
     request,
+    restarts,
     tenant_for,
     terms_changed,
     withdraw,
@@ -18,6 +20,7 @@ from haier.service.context import Duty
 __all__ = [
     "DUTIES",
     "cluster_for",
+    "fall_back",
     "hosts",
     "offered",
     "refuse_order",
@@ -28,6 +31,7 @@ __all__ = [
     "request",
     "rescale",
     "reserved",
+    "restarts",
     "tenant_for",
     "terms_changed",
     "withdraw",

@@ -1,6 +1,7 @@
 """A job on its way in: its tenant, what it is planned on, and its place in the queue."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -68,16 +69,36 @@ def replanned(context: Context, transaction: Transaction, job: Job) -> Job:
     entry = stored.ledger(connection).ledger.jobs.get(job.id)
     if entry is None:
         return job
-    if job.status.state == "ready" and entry.restarts and (ids := plans.ranked(connection, job)):
-        # Nobody may be there to choose, which is what a restart is for.
-        job = jobs.save(
-            transaction, job, "plan-chosen", state="waiting", plan_id=ids[0], chosen_by="policy"
-        )
-        return request(context, transaction, job, ids)
+    if job.status.state == "ready" and entry.restarts:
+        if ids := plans.ranked(connection, job):
+            return _restart(context, transaction, job, offers.offers_of(connection, job, ids))
+        return fall_back(context, transaction, job, plans.why_none_is_acceptable(connection, job))
     searched = job.status.state == "waiting" and entry.request.replannable
     if searched and entry.last_search and not entry.claim:
         return _ask(context, transaction, job, _with_new(connection, job, entry.request.offers[0]))
     return job
+
+
+def restarts(connection: sa.Connection, job: Job) -> bool:
+    entry = stored.ledger(connection).ledger.jobs.get(job.id)
+    return entry is not None and entry.restarts
+
+
+def fall_back(context: Context, transaction: Transaction, job: Job, reason: str) -> Job:
+    """No new plan will do for a restart. Hosts come back, so it waits for the plans that it had."""
+    entry = stored.ledger(transaction.connection).ledger.jobs[job.id]
+    if entry.former_offers:
+        return _restart(context, transaction, job, list(entry.former_offers))
+    with turn_in(context, transaction) as turn:
+        turn.end(turn.jobs[job.id], "dead", reason)
+    return jobs.get(transaction.connection, job.id)
+
+
+def _restart(context: Context, transaction: Transaction, job: Job, wanted: list[Offer]) -> Job:
+    """Nobody may be there to choose, which is what a restart is for."""
+    choice: dict[str, Any] = {"plan_id": wanted[0].plan_id, "chosen_by": "policy"}
+    job = jobs.save(transaction, job, "plan-chosen", state="waiting", **choice)
+    return _ask(context, transaction, job, wanted)
 
 
 def terms_changed(context: Context, transaction: Transaction, job: Job) -> Job:

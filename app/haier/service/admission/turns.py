@@ -130,7 +130,8 @@ def _publish_job(transaction: Transaction, turn: Turn, job: Job, event: JobEvent
     if event.type in _WORTH_A_LINE:
         what = f"plan {held.offer.plan_id} {event.type}" if held else event.outcome or event.type
         because = f": {event.reason}" if event.reason else ""
-        log.info("job %s: %s%s", job.id, what, because, extra=job.log_fields)
+        level = logging.WARNING if event.outcome in ("failed", "dead") else logging.INFO
+        log.log(level, "job %s: %s%s", job.id, what, because, extra=job.log_fields)
     # However a job ends, an event is named after its last state. A canceller logs its own.
     return jobs.save(transaction, job, event.outcome) if ends and event.outcome else job
 

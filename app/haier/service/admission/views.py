@@ -25,7 +25,8 @@ def reserved(connection: sa.Connection) -> dict[str, int]:
 def offered(connection: sa.Connection, job_id: str) -> set[int]:
     """The plans that admission may yet give the job."""
     entry = stored.ledger(connection).ledger.jobs.get(job_id)
-    return {offer.plan_id for offer in entry.request.offers} if entry else set()
+    offered = (*entry.request.offers, *entry.former_offers) if entry else ()
+    return {offer.plan_id for offer in offered}
 
 
 def hosts(connection: sa.Connection, job: Job) -> dict[str, str]:

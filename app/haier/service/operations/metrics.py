@@ -113,7 +113,7 @@ def _cluster(snapshot: Snapshot, now: float) -> Iterator[Metric]:
     hosts = Counter(dict.fromkeys(get_args(HostState.model_fields["state"].annotation), 0))
     hosts.update(host.state for host in snapshot.hosts)
     yield _gauge("haier_hosts", "Hosts.", "state", hosts)
-    waited_s = max((now - job.since.timestamp() for job in snapshot.queue), default=0)
+    waited_s = max([0, *(now - job.since.timestamp() for job in snapshot.queue)])
     yield GaugeMetricFamily(
         "haier_admission_longest_wait_seconds", "The longest for units.", waited_s
     )

@@ -152,7 +152,8 @@ def _outcome(
     plan = front and plans.summaries(front).get(plan_id)
     if not (front and plan):
         return
-    if (baseline := front.summary["baseline"]) and (not run or run["change"] == "applied"):
+    ran_as_planned = not run or (run["change"], run["state"]) == ("applied", "FINISHED")
+    if (baseline := front.summary["baseline"]) and ran_as_planned:
         yield from BASELINE.count(baseline["power_cons"], target)
         yield from PLANNED.count(plan["power_cons"], target)
     # A job that ends with a reason ran out of its lease or was released, which times nothing.
