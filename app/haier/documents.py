@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -12,8 +11,6 @@ from haier.limits import MAX_JSON_NESTING, MAX_JSON_VALUES
 
 Document = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
-
-_METADATA = ("id", "version", "created", "updated", "tenant", "owner", "actor")
 
 
 def load(data: bytes, subject: str) -> Any:
@@ -65,12 +62,6 @@ def validate(model: type[Model], document: object, subject: str) -> Model:
         return model.model_validate(document)
     except ValidationError as error:
         raise invalid(subject, error) from error
-
-
-def check_metadata(fields: Iterable[str]) -> None:
-    """A `spec` that is indented too far would otherwise stand for an empty one."""
-    if stray := set(fields).difference(_METADATA):
-        raise InputError(f"metadata has no field {min(stray)}; it belongs beside it, or in spec")
 
 
 def dump(record: BaseModel) -> dict[str, Any]:

@@ -64,7 +64,7 @@ def test_a_slip_that_would_have_another_effect_is_named(server):
         ("kind: tenant\nmetadata:\n\tid: a\n", "line 3"),
         ("kind: tenant\nmetadata: {name: a}\n", "metadata.id: Field required"),
         ("kind: tenant\nmetadata: {id: a}\nrank: 1\n", "rank: Extra inputs"),
-        ("kind: tenant\nmetadata:\n  id: a\n  spec: {rank: 1}\n", "metadata has no field spec"),
+        ("kind: tenant\nmetadata:\n  id: a\n  spec: {rank: 1}\n", "metadata.spec: Extra inputs"),
         ("# nothing\n", "holds no resource"),
         ("&a [*a]", "JSON cannot"),
     ],

@@ -112,7 +112,7 @@ def doctor(server):
 
 def test_the_doctor_finds_a_running_service_well(servers):
     status, findings = doctor(servers[0])
-    checks = "opencl", "broker", "database", "controller", "worker", "cluster"
+    checks = "settings", "opencl", "broker", "database", "controller", "worker", "cluster"
     assert {check: f["verdict"] for check, f in findings.items()} == dict.fromkeys(checks, "ok")
     assert status == 0
 

@@ -35,9 +35,8 @@ def enqueue(turn: Turn, request: Request) -> None:
         turn.withdraw_claim(job.id, f"job {job.id} asks for other plans")
         job = turn.jobs[job.id]
     request = replace(request, watched=request.watched and not job.awaits_owner)
-    turn.announce(
-        "enqueued", turn.change(job, request=request, reason=job.reason or _NEW, former_offers=())
-    )
+    job = turn.change(job, request=request, reason=job.reason or _NEW, former_offers=())
+    turn.announce("enqueued", job)
 
 
 def amend(turn: Turn, id: str, terms: JobTerms, priority: int) -> None:

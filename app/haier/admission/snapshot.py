@@ -183,7 +183,7 @@ class Survey:
         closed, site = self._books.conditions.get(id), self._world.site_of.get(id)
         state = closed.state if closed else "up" if site else "down"
         reason = closed.reason if closed else None
-        if not site and (state != "down" or not closed):
+        if not site and not (closed and closed.state == "down"):
             reason = "the cluster does not list it"
         return HostState(
             id=id,

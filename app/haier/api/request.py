@@ -17,6 +17,7 @@ from haier.store.resources import Filter
 
 NO_CONTENT = ("", 204)
 _MOST_NAMES = 50
+_METADATA = {"id", "version", "created", "updated", "tenant", "owner", "actor"}
 
 
 def context() -> Context:
@@ -56,7 +57,8 @@ def spec_of(body: Document) -> Document:
     for part in ("metadata", "spec"):
         if not isinstance(body.get(part, {}), dict):
             raise InputError(f"{part} must be a JSON object")
-    documents.check_metadata(body.get("metadata", {}))
+    if stray := body.get("metadata", {}).keys() - _METADATA:
+        raise InputError(f"metadata has no field {min(stray)}")
     spec: Document = body.get("spec", {})
     return spec
 

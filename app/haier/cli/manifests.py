@@ -2,10 +2,10 @@
 
 import json
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 
 from haier import documents
 from haier.errors import InputError, LimitError
@@ -59,20 +59,15 @@ def _load(path: Path, data: bytes) -> list[Any]:
 
 
 class _Metadata(BaseModel):
-    model_config = ConfigDict(extra="allow")
+    model_config = ConfigDict(extra="forbid")
 
     id: str = Field(min_length=1)
     owner: str | None = None
     tenant: str | None = None
     version: int | None = None
-
-    @model_validator(mode="after")
-    def _has_no_stray_field(self) -> Self:
-        try:
-            documents.check_metadata(self.model_extra or {})
-        except InputError as error:
-            raise ValueError(str(error)) from error
-        return self
+    created: object = None
+    updated: object = None
+    actor: object = None
 
 
 class Manifest(BaseModel):
