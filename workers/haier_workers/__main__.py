@@ -4,8 +4,11 @@ import os
 import signal
 import socket
 
-from haier import settings
-from haier_workers.app import app, end_with_parent
+from haier.startup import loading
+
+with loading():
+    from haier import settings
+    from haier_workers.app import app, end_with_parent
 
 
 def main() -> None:

@@ -16,6 +16,7 @@ from haier.service import logs, searching
 from haier.service.broker import SEARCH_TASK, celery_app
 from haier.service.context import Context
 from haier.service.workers import Presence
+from haier.startup import loading
 
 log = logging.getLogger("haier.worker")
 app = celery_app(settings.load())
@@ -29,7 +30,9 @@ class _Planner:
         end_with_parent(os.getppid(), signal.SIGKILL)
         self.context = Context(settings.load())
         self.log = logs.configure(self.context, "worker")
-        self.presence = Presence(self.context, planner.warm_up())
+        with loading():
+            backend = planner.warm_up()
+        self.presence = Presence(self.context, backend)
 
 
 _planner = cache(_Planner)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from haier.cli.options import Data
+from haier.startup import loading
 
 commands = typer.Typer()
 
@@ -53,8 +54,9 @@ def serve(
     ] = False,
 ) -> None:
     """Run the API, the web page and a worker."""
-    from haier import settings
-    from haier.cli import serving
+    with loading():
+        from haier import settings
+        from haier.cli import serving
 
     serving.serve(
         settings.load(

@@ -7,6 +7,7 @@ from haier.cli.supervisor import Supervisor
 from haier.service import logs, workers
 from haier.service.context import start
 from haier.settings import Settings
+from haier.startup import loading
 
 
 def serve(settings: Settings) -> None:
@@ -22,16 +23,9 @@ def serve(settings: Settings) -> None:
                     workers.forget_all(connection)
             running.callback(Supervisor(settings).stop)
 
-        # These load while the worker starts.
-        from haier.api import server
-        from haier.service import (
-            cluster_sources,
-            costs,
-            demo,
-            flink,
-            operations,
-            preferences,
-        )
+        with loading():  # While the worker starts.
+            from haier.api import server
+            from haier.service import cluster_sources, costs, demo, flink, operations, preferences
 
         listeners = server.listen(context)
         for part in (preferences, cluster_sources, costs, flink, operations):

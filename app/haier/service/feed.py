@@ -13,7 +13,7 @@ from haier.service.faults import Outlasting
 from haier.store import events
 
 Result = TypeVar("Result")
-_POLL_S = 0.04
+_POLL_S, _IDLE_POLL_S = 0.04, 0.25
 _ASK_AGAIN_S = 1
 
 
@@ -46,6 +46,7 @@ class Feed:
         """An event that is set when this resource changes, or with None any; and on closing."""
         self._loop, bell = asyncio.get_running_loop(), asyncio.Event()
         self._bells[resource_id].add(bell)
+        self._poke.set()
         try:
             yield bell
         finally:
@@ -84,7 +85,7 @@ class Feed:
     def _follow(self) -> None:
         outlasting = Outlasting("following the event log")
         while not self.closed:
-            self._poke.wait(_POLL_S)
+            self._poke.wait(_POLL_S if self._bells else _IDLE_POLL_S)
             self._poke.clear()
             with outlasting:
                 self._catch_up()
