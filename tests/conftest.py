@@ -17,9 +17,9 @@ def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.path.name != "test_real_flink.py")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    """One server on the example cluster, for tests that leave no setting or reservation behind."""
+    """A server on the example cluster, for tests that leave no setting or reservation behind."""
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
 

@@ -138,8 +138,12 @@ class Flink:
     def command(self, *arguments, env=None):
         """Runs what `bin/flink` runs."""
         main = "org.apache.flink.client.cli.CliFrontend"
+        # The first run keeps the classes that it loaded, which halves the time of the others.
+        classes = self.folder / "client.jsa"
+        sharing = "SharedArchiveFile" if classes.exists() else "ArchiveClassesAtExit"
+        java = [*_JAVA, f"-XX:{sharing}={classes}", "-Xlog:cds*=off"]
         return subprocess.run(
-            [*_JAVA, "-cp", self.classpath, main, *map(str, arguments)],
+            [*java, "-cp", self.classpath, main, *map(str, arguments)],
             env=os.environ | {"FLINK_CONF_DIR": str(self.folder)} | (env or {}),
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -38,14 +38,14 @@ def page(browser):
     assert faults == []
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def server(tmp_path_factory):
     """The page's tests have a server to themselves, which waits for a person's choice."""
     with Server(tmp_path_factory.mktemp("page"), "--ask", 600) as running:
         yield running
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def kmeans(server):
     """A planned job for tests that only look: its id and its front."""
     return server.planned(name="K-means, to look at")
