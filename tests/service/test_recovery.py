@@ -122,11 +122,11 @@ def test_a_job_cancelled_in_the_queue_is_not_planned(context):
 
 def test_planning_resumes_each_time_redis_dies_under_load(tmp_path, redis):
     with Server(tmp_path, broker=redis.url) as server:
-        for _ in range(2):
+        for losses in (1, 2):
             busy = [server.submit(trade_off()) for _ in range(10)]
             redis.kill()
             unsent = server.submit(trade_off())
+            until(lambda n=losses: server.log().count("the worker starts again") >= n, "a restart")
             redis.start()
             for job_id in (*busy, unsent):
-                server.job(job_id, "ready")
-        assert server.log().count("the worker starts again") >= 2
+                assert server.job(job_id, "ready")["status"]["progress"] == 1

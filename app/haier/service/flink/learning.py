@@ -48,7 +48,7 @@ def learn(
     if tenant is None:
         with context.database.read() as connection:
             tenant = tenant_of(connection, sighting, watchers)
-    at = sighting.job.end_time / 1e3 if lesson.ended else time.time()
+    at = sighting.job.end_time / 1e3 if sighting.job.end_time > 0 else time.time()
     if work and not lesson.failed:
         costs.record_run(context, tenant, observing.as_run(sighting, work, hosts, at, lesson.cpu_s))
     with context.database.write_unlogged() as connection:

@@ -1,11 +1,12 @@
 """Following one of Flink's jobs from poll to poll, to its end."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from haier.admission.reports import Report
 from haier.cluster.inventory import Inventory
-from haier.errors import InputError
+from haier.errors import HaierError, InputError
 from haier.flink import scaling, work
 from haier.flink.observing import Sighting, own_cpu_s, running_at, sight, submission_id
 from haier.flink.replies import ENDED, JobSummary
@@ -24,6 +25,8 @@ from haier.store import flink as store
 
 _FETCH_S = 15
 """Flink fetches metrics every 10 s by default, and serves the last until then."""
+_CACHED_S = 30
+"""Flink serves a job's details and checkpoints from caches, for 3 s unless it is told otherwise."""
 
 
 @dataclass(frozen=True)
@@ -148,6 +151,8 @@ class Track:
                     runs.of(job).state not in ENDED for job in watchers
                 )
             self._end = poll.now, poll.cpu_s
+        if not self._done and self._details_lag(poll, summary, watchers):
+            return
         try:
             # Learning comes first, so that a job is never seen to have failed before that is known.
             if not self._done and self._cpu_is_final(poll, summary):
@@ -163,6 +168,19 @@ class Track:
         if self._done:
             for job in watchers:
                 settle(poll, job, None, None)
+
+    def _details_lag(self, poll: Poll, summary: JobSummary, watchers: list[Job]) -> bool:
+        """Whether the list has the job's end, but its totals, failure or savepoint are older."""
+        assert self._end
+        if poll.now - self._end[0] > _CACHED_S:
+            return False
+        with suppress(HaierError):  # A job whose details cannot be read is still released.
+            if poll.flink.job(summary.jid).state not in ENDED:
+                return True
+            orders = filter(None, map(steering.order_of, watchers))
+            if summary.state == "FINISHED" and any(order.action == "stop" for order in orders):
+                return not poll.flink.checkpoints(summary.jid).stopped_into
+        return False
 
     def _cpu_is_final(self, poll: Poll, summary: JobSummary) -> bool:
         """Whether Flink has fetched the processor time since the job ended."""

@@ -1,0 +1,71 @@
+"""Flink lists a job's end at once, while its cached details may still show it running."""
+
+from types import SimpleNamespace
+
+import pytest
+
+from haier.flink.replies import Checkpoints
+from haier.flink.status import FlinkRun
+from haier.service import cluster_sources, jobs, submitting
+from haier.service.access import HAIER
+from haier.service.flink import runs, steering
+from haier.service.flink.tracking import Poll, Track
+from haier.service.jobs import JobSpec
+from tests.flink.shapes import graph
+
+FLINK_ID = "f" * 32
+
+
+class Ending:
+    """A job of HAIER's, and a Flink whose replies on it are as old as the test says."""
+
+    def __init__(self, context):
+        cluster_sources.prepare(context)
+        run = FlinkRun(cluster="default", origin="gateway", change="applied", state="RUNNING")
+        status = {"flink": run, "state": "running", "flink_job_id": FLINK_ID}
+        self.id = submitting.submit(context, HAIER, graph(), JobSpec(target="flink"), **status).id
+        self.context, self.track = context, Track(start_cpu_s=None)
+        self.state, self.failure, self.savepoint = "RUNNING", None, None
+
+    def job(self, _):
+        return SimpleNamespace(state=self.state, document={})
+
+    def last_failure(self, _):
+        return self.failure
+
+    def checkpoints(self, _):
+        return Checkpoints.model_validate({"savepoint": self.savepoint})
+
+    def polled(self, listed_as, now):
+        """HAIER's job after a poll."""
+        summary = SimpleNamespace(jid=FLINK_ID, state=listed_as, start_time=1)
+        poll = Poll(self.context, self, None, None, (summary,), None, now)
+        self.track.follow(poll, summary, [self._stored()])
+        return self._stored()
+
+    def _stored(self):
+        with self.context.database.read() as connection:
+            return jobs.get(connection, self.id)
+
+
+@pytest.fixture
+def ending(context):
+    return Ending(context)
+
+
+def test_a_failure_is_read_once_the_details_have_it(ending):
+    assert ending.polled("FAILED", 0).status.state == "running"
+    ending.state, ending.failure = "FAILED", SimpleNamespace(exception="OutOfMemoryError")
+    assert ending.polled("FAILED", 3).status.reason.endswith("with OutOfMemoryError")
+
+
+def test_details_that_never_catch_up_do_not_hold_a_job_for_ever(ending):
+    assert [ending.polled("FAILED", now).status.state for now in (0, 31)] == ["running", "failed"]
+
+
+def test_an_ordered_stop_is_not_taken_for_a_finish_without_its_savepoint(ending, monkeypatch):
+    monkeypatch.setattr(steering, "order_of", lambda _: SimpleNamespace(action="stop"))
+    ending.state = "FINISHED"
+    assert ending.polled("FINISHED", 0).status.state == "running"
+    ending.savepoint = {"id": 1, "checkpoint_type": "SYNC_SAVEPOINT", "external_path": "s3://sp"}
+    assert runs.of(ending.polled("FINISHED", 3)).savepoint == "s3://sp"
