@@ -27,9 +27,7 @@ from haier.service.flink.steering import Helm
 from haier.service.jobs import JobSpec
 from haier.store import resources
 from tests.flink.stand_in import StandIn
-from tests.support.servers import GRAPHS
-
-GRAPH = (GRAPHS / "v2.3-stream-window-streamgraph.bin").read_bytes()
+from tests.flink.uploads import GRAPH
 
 
 @pytest.fixture

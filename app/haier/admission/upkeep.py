@@ -99,9 +99,10 @@ def _leave(turn: Turn, job: Job, leaving: dict[str, Condition]) -> None:
         if not job.order:
             _rebook(turn, job, hosts)
         return
-    for host in [] if turn.respite else hosts:
+    for host in hosts:
         since = leaving[host].since
-        if since is not None and since + request.terms.retention_s <= turn.now:
+        overdue = since is not None and since + request.terms.retention_s <= turn.now
+        if overdue and not turn.respite:
             turn.displace(job, f"host {host} is down", replan=True)
             return
     drained = [host for host in hosts if leaving[host].state == "draining"]

@@ -97,12 +97,13 @@ def world(connection: sa.Connection) -> World:
 
 
 def turn_on(connection: sa.Connection, found: Ledger, now: float) -> Turn:
+    """A turn in which a round may run, so that it must know of an outage."""
     return Turn(found, world(connection), now, respite=outages.is_recent(connection, now))
 
 
 def look(context: Context, connection: sa.Connection) -> Turn:
     """A turn that will not be stored."""
-    return turn_on(connection, ledger(connection).ledger, context.clock())
+    return Turn(ledger(connection).ledger, world(connection), context.clock())
 
 
 def _in_order(jobs: list[Job]) -> dict[str, Job]:

@@ -54,6 +54,7 @@ class Track:
     _helm: Helm = field(default_factory=Helm)
     _batch: bool = False
     _done: bool = False
+    _caught_up: bool = False
     _reading: Reading | None = None
     _window_cpu_s: float | None = None
     _window_at: float = -math.inf
@@ -151,8 +152,9 @@ class Track:
                     runs.of(job).state not in ENDED for job in watchers
                 )
             self._end = poll.now, poll.cpu_s
-        if not self._done and self._details_lag(poll, summary, watchers):
+        if not (self._done or self._caught_up) and self._details_lag(poll, summary, watchers):
             return
+        self._caught_up = True
         try:
             # Learning comes first, so that a job is never seen to have failed before that is known.
             if not self._done and self._cpu_is_final(poll, summary):
